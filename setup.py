@@ -1,0 +1,40 @@
+"""Builds the kernels in csrc/. Metadata lives in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+CHECKED = bool(os.environ.get("SPEECHENH_BOUNDSCHECK"))
+# These flags let loops vectorise while NaN and infinity keep their meaning. No -march: a wheel runs on any node.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd", "-ffp-contract=fast"]
+
+kernels = [
+    Extension(
+        f"speechenh._kernels.{source.stem}",
+        [str(source)],
+        include_dirs=["csrc"],
+        depends=[str(header) for header in Path("csrc").glob("*.h")],
+        extra_compile_args=FLAGS,
+    )
+    for source in sorted(Path("csrc").glob("*.pyx"))
+]
+
+setup(
+    packages=find_packages(include=["speechenh*"]),
+    package_data={"speechenh": ["py.typed", "_kernels/*.pyi", "models/**/*", "**/*.j2", "**/*.npz"]},
+    ext_modules=cythonize(
+        kernels,
+        build_dir="build/checked" if CHECKED else "build/cython",
+        include_path=["csrc"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

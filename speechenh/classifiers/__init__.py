@@ -1,0 +1,1 @@
+"""Classifiers that are stored and run as plain arrays."""

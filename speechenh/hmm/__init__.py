@@ -1,0 +1,1 @@
+"""A general HMM toolkit."""

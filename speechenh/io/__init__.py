@@ -1,0 +1,1 @@
+"""Audio, data directories, archives and model files."""

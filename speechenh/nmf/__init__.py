@@ -1,0 +1,1 @@
+"""Non-negative factorisation, parts and their features."""
