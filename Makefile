@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+SHELL_SCRIPTS = .ci/run $(shell find .ci recipes steps utils -name '*.sh' -not -path '*/exp/*' -not -path '*/data/*')
+
+.PHONY: install demo test lint bench
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml setup.py $(wildcard csrc/*)
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	recipes/demo/run.sh
+
+test: install
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --dist loadfile
+
+lint: install
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy speechenh
+	$(VENV)/bin/cython-lint csrc
+	$(VENV)/bin/shellcheck --external-sources $(SHELL_SCRIPTS)
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@
+
+bench: install .venv-peers/installed
+	$(if $(DATA),,$(error set DATA to the folder of corpora that docs/benchmarks.md describes))
+	$(VENV)/bin/python -m benchmarks --peers .venv-peers --data '$(DATA)' $(TOPICS)

@@ -1,0 +1,42 @@
+"""Recursions over the frames of a power spectrogram."""
+
+from libc.math cimport expf, sqrtf
+
+
+def track_noise(const float[:, ::1] power, float[::1] estimate, float[::1] mean_presence, float[:, ::1] noise,
+                float prior_snr, float floor):
+    """Gerkmann and Hendriks' tracker. `estimate` and `mean_presence` carry its state; `noise` receives each frame's."""
+    cdef Py_ssize_t t, k
+    cdef float exponent, presence, slope = prior_snr / (1 + prior_snr)
+    cdef float one = 1, noise_rate = 0.2, presence_rate = 0.1, stuck = 0.99, certain = 30
+    with nogil:
+        for t in range(power.shape[0]):
+            for k in range(power.shape[1]):
+                exponent = min(slope * power[t, k] / estimate[k], certain)
+                presence = one / (one + (one + prior_snr) * expf(-exponent))
+                mean_presence[k] += presence_rate * (presence - mean_presence[k])
+                if mean_presence[k] > stuck:
+                    presence = min(presence, stuck)
+                estimate[k] = max(estimate[k] + noise_rate * (one - presence) * (power[t, k] - estimate[k]), floor)
+                noise[t, k] = estimate[k]
+
+
+cdef inline float log_spectral_gain(float prior, float posterior) noexcept nogil:
+    # wiener * np.exp(scipy.special.exp1(v) / 2), at most 1. The square of the second factor, times v, is smooth.
+    cdef float one = 1, wiener = prior / (one + prior), v = wiener * posterior
+    cdef float smooth = v + expf(-v) * (<float>0.561459 + v * (<float>0.342266 + v * <float>0.070963)) / (
+        one + v * (<float>0.390791 + v * <float>0.070963))
+    return min(wiener * sqrtf(smooth / v), one)
+
+
+def decision_directed(const float[:, ::1] posterior, float[::1] previous, float[:, ::1] gain,
+                      float memory, float min_prior):
+    """The log-spectral gain under the decision-directed prior. `previous` carries the last clean-to-noise ratio."""
+    cdef Py_ssize_t t, k
+    cdef float prior, one = 1, zero = 0
+    with nogil:
+        for t in range(posterior.shape[0]):
+            for k in range(posterior.shape[1]):
+                prior = memory * previous[k] + (one - memory) * max(posterior[t, k] - one, zero)
+                gain[t, k] = log_spectral_gain(max(prior, min_prior), posterior[t, k])
+                previous[k] = gain[t, k] * gain[t, k] * posterior[t, k]

@@ -1,0 +1,6 @@
+from speechenh.arrays import Floats
+
+def track_noise(
+    power: Floats, estimate: Floats, mean_presence: Floats, noise: Floats, prior_snr: float, floor: float
+) -> None: ...
+def decision_directed(posterior: Floats, previous: Floats, gain: Floats, memory: float, min_prior: float) -> None: ...

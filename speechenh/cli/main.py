@@ -1,0 +1,24 @@
+"""The `speechenh` command."""
+
+import sys
+
+from cyclopts import App
+
+from speechenh.cli.running import run
+
+COMMANDS = {
+    "enhance": "Clean a file, a folder or a Kaldi data directory.",
+    "score": "Measure enhanced audio against the clean original.",
+    "train": "Train a model of your own from clean speech, without transcripts.",
+    "parts": "Export a recording's NMF parts as audio.",
+    "new-recipe": "Start a recipe for your own corpus.",
+}
+
+
+def main() -> None:
+    app = App(name="speechenh", help="Speech enhancement on a CPU.", help_format="plaintext")
+    for name, summary in COMMANDS.items():
+        # Named, not imported: only the command that runs pays for its imports.
+        function = name.replace("-", "_")
+        app.command(f"speechenh.cli.{function}:{function}", name=name, help=summary)
+    run(app, sys.argv[1:])

@@ -1,0 +1,151 @@
+"""Model files and bundles: arrays plus JSON, so that loading a stranger's model runs no code."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speechenh.errors import InputError
+from speechenh.io.atomic import atomic_file, atomic_folder
+
+FORMAT_VERSION = 1
+HEADER = "header.json"
+MANIFEST = "bundle.json"
+MAX_MODEL_BYTES = 2**32
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Model:
+    kind: str
+    settings: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+
+@contextmanager
+def reading_model(path: Path) -> Iterator[None]:
+    """Turn what a damaged model raises into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the model: {error.strerror}") from error
+    except DAMAGE as error:
+        raise InputError(f"{path}: the model is damaged ({type(error).__name__}: {error})") from error
+
+
+def _versioned(path: Path, text: bytes) -> dict[str, Any]:
+    header = json.loads(text)
+    if header["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: model format {header['format_version']} is newer than the {FORMAT_VERSION} "
+            "that this release reads; upgrade speechenh"
+        )
+    return header
+
+
+def save_model(path: Path, model: Model) -> None:
+    """Write an .npz file. Equal models give equal bytes."""
+    header = {"format_version": FORMAT_VERSION, "kind": model.kind, "settings": model.settings}
+    with atomic_file(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1))
+        for name, array in model.arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+def load_model(path: Path, kind: str | None = None) -> Model:
+    """Read a model file, which must be of `kind` if that is given."""
+    with reading_model(path), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+            raise InputError(f"{path}: the model unpacks to more than the limit of {MAX_MODEL_BYTES >> 30} GiB")
+        header = _versioned(path, archive.read(HEADER))
+        if kind not in (None, header["kind"]):
+            raise InputError(f"{path}: holds a {header['kind']} model, where a {kind} model is needed")
+        arrays = {}
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                with archive.open(name) as member:
+                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+        return Model(header["kind"], header["settings"], arrays)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The model file of each method that a bundle serves."""
+
+    path: Path
+    files: dict[str, Path]
+    training: dict[str, Any]
+
+    def file_of(self, method: str) -> Path:
+        if method not in self.files:
+            raise InputError(f"{self.path}: has no model for {method}; it serves {', '.join(self.files)}")
+        return self.files[method]
+
+    def load(self, method: str) -> Model:
+        return load_model(self.file_of(method), method)
+
+
+def load_bundle(path: Path) -> Bundle:
+    """Open a bundle, the first speaker's bundle within it, or one method's model file."""
+    if path.is_file():
+        return Bundle(path, {load_model(path).kind: path}, {})
+    if not (path / MANIFEST).exists():
+        raise InputError(f"{path}: not a model; expected a folder with {MANIFEST}, such as a recipe's exp/final")
+    with reading_model(path / MANIFEST):
+        manifest = _versioned(path / MANIFEST, (path / MANIFEST).read_bytes())
+        if "speakers" in manifest:
+            return load_bundle(path / _plain_name(manifest["speakers"][0]))
+        files = {method: path / f"{_plain_name(method)}.npz" for method in manifest["methods"]}
+        return Bundle(path, files, manifest["training"])
+
+
+def _plain_name(name: str) -> str:
+    if name != Path(name).name or name in ("", ".."):
+        raise ValueError(f"{name!r} is not a plain name")
+    return name
+
+
+def check_replaceable(folder: Path) -> None:
+    """A bundle takes the place of an earlier bundle or an empty folder, and of nothing else."""
+    if not folder.exists():
+        return
+    if folder.is_dir():
+        files = [path for path in folder.rglob("[!.]*") if not path.is_dir()]
+        if all(
+            path.name == MANIFEST or (path.suffix == ".npz" and path.with_name(MANIFEST).exists()) for path in files
+        ):
+            return
+    raise InputError(f"{folder}: exists and holds more than a model; choose another name")
+
+
+@contextmanager
+def _new_bundle(folder: Path, **manifest: Any) -> Iterator[Path]:
+    check_replaceable(folder)
+    with atomic_folder(folder.resolve()) as partial:
+        (partial / MANIFEST).write_text(json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=1) + "\n")
+        yield partial
+
+
+def save_bundle(folder: Path, models: Mapping[str, Model], training: Mapping[str, Any]) -> None:
+    """Write each method's model, with a description of the training data."""
+    with _new_bundle(folder, methods=list(models), training=dict(training)) as partial:
+        for method, model in models.items():
+            save_model(partial / f"{method}.npz", model)
+
+
+def save_speaker_bundles(folder: Path, bundles: Mapping[str, Bundle]) -> None:
+    """Gather bundles as FOLDER/SPEAKER. The first is the default."""
+    with _new_bundle(folder, speakers=list(bundles)) as partial:
+        for speaker, bundle in bundles.items():
+            models = {method: bundle.load(method) for method in bundle.files}
+            save_bundle(partial / _plain_name(speaker), models, bundle.training)
