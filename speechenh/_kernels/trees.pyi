@@ -1,0 +1,3 @@
+from speechenh.arrays import Floats, Ints
+
+def sum_trees(rows: Floats, features: Ints, thresholds: Floats, leaves: Floats, out: Floats) -> None: ...

@@ -1,0 +1,67 @@
+"""Boosted regression trees: fitted by scikit-learn, stored and run as arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from speechenh._kernels.trees import sum_trees
+from speechenh.arrays import Floats, Ints
+from speechenh.errors import InputError
+
+
+class Trees(NamedTuple):
+    """Complete binary trees of one depth, so that walking them needs no branch. Node n has children 2n + 1, 2n + 2."""
+
+    features: Ints  # (trees, 2 ** depth - 1), uint8: the column that a node tests
+    thresholds: Floats  # (trees, 2 ** depth - 1): a larger value goes right
+    leaves: Floats  # (trees, 2 ** depth)
+
+    def predict(self, rows: Floats) -> Floats:
+        """The sum of the trees' leaves for each row of (rows, features)."""
+        self._check(rows.shape[1])
+        out = np.zeros(len(rows), np.float32)
+        rows, thresholds, leaves = (np.ascontiguousarray(a, np.float32) for a in (rows, self.thresholds, self.leaves))
+        sum_trees(rows, np.ascontiguousarray(self.features), thresholds, leaves, out)
+        return out
+
+    def _check(self, columns: int) -> None:
+        """The kernel trusts its indices, and these may come from anyone's model file."""
+        count, leaves = self.leaves.shape if self.leaves.ndim == 2 else (0, 0)
+        complete = leaves.bit_count() == 1 and self.features.shape == self.thresholds.shape == (count, leaves - 1)
+        if not complete or self.features.dtype != np.uint8 or self.features.max(initial=0) >= columns:
+            raise InputError("the model's trees are damaged, or were trained on other features")
+
+
+def fit_trees(rows: Floats, targets: Floats, count: int, depth: int, learning_rate: float) -> Trees:
+    """Least-squares boosting on (rows, features), with at most 256 features."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    booster = HistGradientBoostingRegressor(
+        learning_rate=learning_rate,
+        max_iter=count,
+        max_depth=depth,
+        max_leaf_nodes=None,
+        min_samples_leaf=40,
+        max_features=0.4,
+        max_bins=63,
+        early_stopping=False,
+        random_state=0,
+    )
+    return export_trees(booster.fit(rows, targets), depth)
+
+
+def export_trees(booster: Any, depth: int) -> Trees:
+    """A fitted HistGradientBoostingRegressor as complete trees: an early leaf is copied into both its children."""
+    features, thresholds, leaves = [], [], []
+    for (predictor,) in booster._predictors:  # scikit-learn has no public view of these trees
+        nodes, level, inner = predictor.nodes, np.zeros(1, int), []
+        for _ in range(depth):
+            inner.append(nodes[level])
+            children = np.column_stack([inner[-1]["left"], inner[-1]["right"]])
+            level = np.where(inner[-1]["is_leaf"][:, None], level[:, None], children).ravel()
+        splits = np.concatenate(inner)
+        features.append(splits["feature_idx"])
+        thresholds.append(splits["num_threshold"])
+        leaves.append(nodes["value"][level])
+    leaves[0] = leaves[0] + booster._baseline_prediction.item()
+    return Trees(np.array(features, np.uint8), np.array(thresholds, np.float32), np.array(leaves, np.float32))
