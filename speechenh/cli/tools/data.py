@@ -1,0 +1,195 @@
+"""Make, check and rearrange Kaldi data directories."""
+
+import math
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter, validators
+
+from speechenh.errors import InputError
+from speechenh.io import datadir, datadir_validation
+from speechenh.io.datadir import DataDir, read_data_dir, write_data_dir
+from speechenh.io.text import read_entries
+
+app = App(name="speechenh-tool data", help=__doc__, default_parameter=Parameter(negative=()))
+
+Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+MOST_LISTED = 50
+
+
+@app.command
+def validate(data: Path, /, *, strict: bool = False) -> None:
+    """List every problem with its file, line and mend. Errors exit 1.
+
+    Args:
+        strict: Also fail on warnings: what speechenh accepts but Kaldi's own scripts do not.
+    """
+    problems = list(datadir_validation.validate(data))
+    for problem in problems[:MOST_LISTED]:
+        print(problem, file=sys.stderr)
+    if failures := sum(problem.is_error or strict for problem in problems):
+        raise InputError(f"{data}: {failures} problem(s) to mend")
+    print(f"{data}: valid, {_summary(read_data_dir(data))}")
+
+
+@app.command
+def fix(data: Path, /) -> None:
+    """Sort and normalise in place, and drop each utterance that a table lacks. The old files are kept."""
+    dropped, backup = datadir_validation.fix(data)
+    for utterance in dropped:
+        print(f"dropped {utterance}: a table lacks it, or its entry is malformed")
+    print(f"{data}: kept {_summary(read_data_dir(data))}; the old files are in {backup}")
+
+
+@app.command
+def subset(
+    source: Path,
+    out: Path,
+    /,
+    *,
+    speakers: str = "",
+    without_speakers: str = "",
+    utt_list: Path | None = None,
+    where: tuple[str, ...] = (),
+    count: Count = 0,
+) -> None:
+    """Copy the utterances that meet every condition.
+
+    Args:
+        speakers: Keep these, joined by commas.
+        without_speakers: Leave these out.
+        utt_list: Keep the ids that start this file's lines.
+        where: TABLE=VALUE, such as utt2noise=white; values may be joined by commas. May be repeated.
+        count: Then keep at most this many, evenly spaced; 0 keeps all.
+    """
+    data = read_data_dir(source)
+    ids = {key for _, key, _ in read_entries(utt_list)} if utt_list else set(data.ids)
+    data.subset(ids)  # names an id that is not there
+    for condition in (*where, *([f"utt2spk={speakers}"] if speakers else [])):
+        ids &= _matching(data, *condition.partition("=")[::2])
+    ids -= _matching(data, "utt2spk", without_speakers)
+    _write(out, data.subset(ids).spread(count), source)
+
+
+@app.command
+def hold_out(source: Path, train: Path, test: Path, /, *, speakers: str = "", every: Count = 10) -> None:
+    """Divide a data directory for training and testing.
+
+    Args:
+        speakers: Test on these speakers, joined by commas.
+        every: Without --speakers, test on one utterance in this many.
+    """
+    data = read_data_dir(source)
+    held = _matching(data, "utt2spk", speakers) or set(data.ids[every - 1 :: every or 1] or data.ids[-1:])
+    if len(held) == len(data.ids):
+        raise InputError(f"{source}: nothing would be left to train on; add recordings, or cut a long one in pieces")
+    _write(train, data.subset(set(data.ids) - held), source)
+    _write(test, data.subset(held), source)
+
+
+@app.command
+def split(source: Path, out: Path, /, *, jobs: Count) -> None:
+    """Write OUT/1, OUT/2, ... and print how many: --jobs, or the number of utterances if that is less."""
+    parts = read_data_dir(source).split(jobs)
+    for number, part in enumerate(parts, 1):
+        _write(out / str(number), part, source)
+    print(len(parts))
+
+
+@app.command
+def combine(*folders: Path) -> None:
+    """Join data directories: the inputs first, the output last."""
+    if len(folders) < 2:
+        raise InputError("give one or more data directories, then the output")
+    *sources, out = folders
+    _write(out, datadir.combine(out, [read_data_dir(source) for source in sources]), *sources)
+
+
+@app.command(name="import")
+def import_corpus(corpus: Path, out: Path, /) -> None:
+    """Make a data directory from another, or from a folder of audio with optional transcripts."""
+    from speechenh.io.corpus import read_corpus
+
+    data = read_corpus(corpus)
+    _write(out, data, corpus)
+    text = data.tables.get("text", {})
+    print(f"  {_summary(data)}, {sum(map(bool, text.values()))} with a transcript")
+    if blank := [utterance for utterance, words in text.items() if not words]:
+        print(f"  without one: {' '.join(blank[:5])}{' ...' if blank[5:] else ''} (see {out / 'text'})")
+
+
+@app.command
+def mix(
+    clean: Path,
+    out: Path,
+    /,
+    *,
+    babble_from: Path,
+    noise_dir: Path | None = None,
+    noises: str = "",
+    snrs: str = "0",
+    seed: int = 0,
+) -> None:
+    """Mix each utterance with each noise at each SNR. One job of steps/mix_data.sh, which has the options' help."""
+    from speechenh.training.noisy_data import NoiseBank, mix_data
+
+    try:
+        levels = list(dict.fromkeys(float(snr) + 0.0 for snr in snrs.replace(",", " ").split()))
+    except ValueError:
+        levels = []
+    if not levels or not all(math.isfinite(level) and abs(level) <= 50 for level in levels):
+        raise InputError(f"--snrs needs numbers from -50 to 50, joined by commas, not '{snrs}'")
+    data, bank = read_data_dir(clean), NoiseBank(noise_dir, read_data_dir(babble_from))
+
+    def progress(done: int) -> None:
+        if done % 50 == 0:
+            print(f"{done} of {len(data.ids)} utterances")
+
+    tables = mix_data(data, bank, bank.choose(_names(noises)), levels, seed, out, progress)
+    _write(out, DataDir(out, tables), clean)
+
+
+@app.command
+def download(url: str, folder: Path, /, *, checksum: str | None = None, member: tuple[str, ...] = ()) -> None:
+    """Fetch a zip or tar archive once, and unpack it in FOLDER.
+
+    Args:
+        checksum: md5:HEX or sha256:HEX.
+        member: Unpack only the members that match this pattern. May be repeated.
+    """
+    from speechenh.io.download import download
+
+    next_report = time.monotonic() + 1
+
+    def progress(done: int, total: int | None) -> None:
+        nonlocal next_report
+        if time.monotonic() > next_report:
+            next_report = time.monotonic() + 15
+            print(f"  {url}: {done / 1e6:.0f}{f' of {total / 1e6:.0f}' if total else ''} MB", flush=True)
+
+    download(url, folder, checksum, member, progress)
+
+
+def _names(joined: str) -> list[str]:
+    return [name.strip() for name in joined.split(",") if name.strip()]
+
+
+def _matching(data: DataDir, name: str, values: str) -> set[str]:
+    table, wanted = data.table(name), set(_names(values))
+    if unknown := wanted - set(table.values()):
+        raise InputError(f"{data.path / name}: no line has the value {min(unknown)}")
+    return {utterance for utterance, value in table.items() if value in wanted}
+
+
+def _write(out: Path, data: DataDir, *sources: Path) -> None:
+    if any(out.resolve() == source.resolve() for source in sources):
+        raise InputError(f"{out}: is also an input; choose another output")
+    if not data.ids:
+        raise InputError(f"{sources[0]}: no utterance meets the conditions")
+    write_data_dir(out, data.tables)
+
+
+def _summary(data: DataDir) -> str:
+    return f"{len(data.ids)} utterance(s) of {len(data.speakers)} speaker(s)"

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Mix clean speech with each noise at each SNR, into one data directory with ids UTTERANCE_NOISE_SNRdB.
+# white and babble are generated unless --noise-dir has them. The kind `clean` adds the unmixed speech.
+# Usage: steps/mix_data.sh [options] CLEAN OUT
+#  e.g.: steps/mix_data.sh --noise-dir noise --noises bird,white data/test data/test_noisy
+noise_dir=    # DIR: a file or a folder for each kind of noise
+noises=       # the kinds, joined by commas; by default all in --noise-dir, or else white,babble
+snrs=-5,0,5   # signal-to-noise ratios in dB, over the whole file
+test_size=0   # N: mix at most this many utterances, evenly spaced; 0 for all
+babble_from=  # DIR: the data directory whose other speakers make the babble; by default CLEAN
+seed=0        # N: chooses the noise excerpts
+. "$(dirname "$0")/../utils/step.sh"
+clean=$1 out=$2
+
+speechenh-tool data subset "$clean" "$out/split/all" --count "$test_size"
+split_data "$out/split/all" "$out"
+launch "$out/log/mix" "$jobs" speechenh-tool data mix "$out/split/JOB" "$out/audio/JOB" \
+  ${noise_dir:+--noise-dir "$noise_dir"} --noises "$noises" --snrs="$snrs" \
+  --babble-from "${babble_from:-$clean}" --seed "$seed"
+per_job "$out/audio/JOB"
+speechenh-tool data combine "${files[@]}" "$out"

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Sourced by every path.sh and step: sets $utils and $steps, and puts the launchers and tools on PATH.
+utils=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd -P)
+steps=${utils%/*}/steps
+export utils steps
+
+prepend_path() {
+  case :$PATH: in *:"$1":*) ;; *) export PATH=$1:$PATH ;; esac
+}
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+prepend_path "$utils"
+if [ -d "${utils%/*}/.venv/bin" ]; then prepend_path "${utils%/*}/.venv/bin"; fi

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# Sourced by a step after its defaults: parses the options, checks the arguments against its Usage line, loads jobs.sh.
+set -euo pipefail
+nj=${SPEECHENH_NJ:-$(getconf _NPROCESSORS_ONLN)}  # N: parallel jobs
+cmd=${SPEECHENH_CMD:-run.py}                      # the launcher
+. "$(dirname "${BASH_SOURCE[0]}")/env.sh"
+. "$utils/parse_options.sh"
+. "$utils/jobs.sh"
+
+check_argument_count() {
+  local usage=${description#*Usage: } words word least=0 most=0
+  read -ra words <<<"${usage%%$'\n'*}"
+  for word in "${words[@]:1}"; do
+    case $word in
+      '[options]') ;;
+      '['*...*) most=$# ;;
+      '['*) most=$((most + 1)) ;;
+      *...) least=$((least + 1)) most=$# ;;
+      *) least=$((least + 1)) most=$((most + 1)) ;;
+    esac
+  done
+  if [[ $# -lt $least || $# -gt $most ]]; then
+    print_help >&2
+    die "wrong number of arguments: $#"
+  fi
+}
+
+# Within an unfinished stage, run the step as a child and note its success, so that resuming passes over it.
+if [[ -n ${SPEECHENH_PROGRESS:-} && ${SPEECHENH_STEP_PARENT:-} != "$PPID" ]]; then
+  printf -v step_record '%q ' "$0" "$@" '#'
+  if [[ $# -gt 0 && -e ${!#} ]] && grep -qsFx -- "$step_record" "$SPEECHENH_PROGRESS/steps"; then
+    echo "  ${0##*/}: ${!#} was finished in an earlier run" >&2
+  else
+    SPEECHENH_STEP_PARENT=$$ "$BASH" "$0" "$@"
+    printf '%s\n' "$step_record" >>"$SPEECHENH_PROGRESS/steps"
+  fi
+  exit 0
+fi
+
+declare_options "$0"
+declare_options "$utils/step.sh"
+parse_options "$@"
+set -- ${arguments[@]+"${arguments[@]}"}
+check_argument_count "$@"
+[ "$nj" -ge 1 ] || die "--nj must be 1 or more"
+export SPEECHENH_NJ=$nj SPEECHENH_CMD=$cmd
