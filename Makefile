@@ -21,7 +21,7 @@ test: install
 lint: install
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy speechenh
+	$(VENV)/bin/mypy speechenh utils
 	$(VENV)/bin/cython-lint csrc
 	$(VENV)/bin/shellcheck --external-sources $(SHELL_SCRIPTS)
 

@@ -27,7 +27,8 @@ def noise_excerpt(recordings: Sequence[Floats], length: int, rng: np.random.Gene
 
     def looped_from(start: int) -> Floats:
         head = recording[start : start + length]
-        return np.concatenate([head, np.resize(recording[: length - len(head)], length - len(head))])
+        loops, rest = divmod(length - len(head), len(recording))
+        return np.concatenate([head, *[recording] * loops, recording[:rest]])
 
     excerpt = looped_from(int(rng.integers(len(recording))))
     return excerpt if excerpt.any() else looped_from(int(np.argmax(recording != 0)))

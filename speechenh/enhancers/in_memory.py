@@ -51,7 +51,7 @@ def enhance(
         return (floats[start : start + size] for start in range(0, len(floats), size))
 
     enhanced, done = np.empty(floats.shape, original.dtype), 0
-    for chunk in Pipeline(enhancer, max_attenuation_db, noise_floats).run(read, round(rate), survey(read)):
+    for chunk in Pipeline(enhancer, max_attenuation_db, noise_floats).run(read, int(rate), survey(read)):
         enhanced[done : done + len(chunk)] = _fitted(chunk, original.dtype)
         done += len(chunk)
     return enhanced.reshape(original.shape)

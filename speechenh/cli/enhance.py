@@ -1,0 +1,92 @@
+"""`speechenh enhance`."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from speechenh.arrays import Floats
+from speechenh.cli.parallel import in_parallel
+from speechenh.cli.running import describe
+from speechenh.enhancers import on_disk
+from speechenh.enhancers.loading import load_enhancer
+from speechenh.enhancers.on_disk import Task
+from speechenh.errors import InputError
+from speechenh.evaluation.spectrogram import check_picture_name, plot_before_and_after
+from speechenh.io.audio_source import AudioSource
+from speechenh.io.datadir import is_data_dir, read_data_dir
+
+NotNegative = Parameter(validator=validators.Number(gte=0))
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a worker needs to enhance any task. It returns a failure's message, so that the other files finish."""
+
+    choice: tuple[str | None, Path | None, Path | None]
+    max_attenuation_db: float | None
+    noise: tuple[Floats, int] | None
+
+    def __call__(self, work: tuple[Task, Path | None]) -> str | None:
+        task, picture = work
+        try:
+            on_disk.enhance_file(task, load_enhancer(*self.choice), self.max_attenuation_db, self.noise)
+            if picture:
+                plot_before_and_after(task.source, task.target, picture)
+        except (InputError, OSError) as error:
+            return describe(error) if task.name in str(error) else f"{task.name}: {describe(error)}"
+        return None
+
+
+def enhance(
+    source: Annotated[Path, Parameter(name="IN", allow_leading_hyphen=True)],
+    out: Path,
+    /,
+    *,
+    method: str | None = None,
+    model: Path | None = None,
+    grammar: Path | None = None,
+    max_attenuation: Annotated[float | None, NotNegative] = None,
+    noise: Path | None = None,
+    plot: Path | None = None,
+    jobs: Annotated[int, NotNegative] = 0,
+) -> None:
+    """Clean a file, a folder or a Kaldi data directory.
+
+    Args:
+        source: Noisy audio: a file (- for standard input), a folder or a data directory.
+        out: A file, whose suffix sets its format; or a folder, which gets the same names; or a data directory.
+        method: guided, parts, resynth, nmf, parts-paper, logmmse or specsub. Default: guided, or the model's best.
+        model: A recipe's exp/final, or the output of `speechenh train`. Default: the shipped models.
+        grammar: A word grammar, for a model that was trained with transcripts.
+        max_attenuation: Turn nothing down by more than this many dB. Default: no limit.
+        noise: A recording of the noise alone, at the level that it has in IN. Its first three seconds are used.
+        plot: Draw spectrograms of before and after: a .png file, or a folder if IN is one.
+        jobs: Files to clean at once; 0 for one a core.
+    """
+    load_enhancer(method, model, grammar)  # a bad choice is reported once, and workers inherit a good one
+    job = Job((method, model, grammar), max_attenuation, on_disk.read_noise_sample(noise) if noise else None)
+    data = read_data_dir(source) if is_data_dir(source) else None
+    if source.is_dir():
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out}: is a file, but the output for a folder is a folder")
+        tasks = on_disk.data_dir_tasks(data, out) if data else on_disk.folder_tasks(source, out)
+        pictures = [plot and plot / f"{task.target.name if data else task.name}.png" for task in tasks]
+    else:
+        tasks, pictures = [Task(AudioSource(source), out / source.name if out.is_dir() else out, "")], [plot]
+        if plot:
+            check_picture_name(plot)
+            if not source.is_file() and (source.exists() or str(source) == "-"):
+                raise InputError(f"{source}: --plot reads the input again, so it needs a file, not a pipe")
+    on_disk.check_inputs_survive([noise, *(task.source.file for task in tasks)], (task.target for task in tasks))
+
+    outcomes = list(in_parallel(job, list(zip(tasks, pictures, strict=True)), jobs, "Enhancing"))
+    done = [task for task, failure in zip(tasks, outcomes, strict=True) if failure is None]
+    if data and done:
+        on_disk.write_enhanced_data_dir(data, done, out)
+    if failures := [failure for failure in outcomes if failure is not None]:
+        if len(tasks) > 1:
+            failures.append(f"{len(failures)} of {len(tasks)} files failed; the others are in {out}")
+        sys.exit("\n".join(f"speechenh: {failure}" for failure in failures))
