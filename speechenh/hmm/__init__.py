@@ -1,1 +1,1 @@
-"""A general HMM toolkit."""
+"""A corpus-independent HMM toolkit: lexicon, graphs, Gaussians, trees, training, search, adaptation, generation."""

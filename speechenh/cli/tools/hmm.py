@@ -1,0 +1,127 @@
+"""The jobs of the HMM steps. Each step's --help explains the options."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import App, Parameter, validators
+
+from speechenh.dsp.features import Window
+from speechenh.hmm.lexicon import GARBAGE
+from speechenh.hmm.recognition import Adaptation
+from speechenh.hmm.search import Beam
+from speechenh.io.datadir import read_data_dir
+from speechenh.io.model import save_model
+from speechenh.io.text import write_table
+from speechenh.training import hmm_decoding, hmm_passes, hmm_start
+from speechenh.training.hmm_decoding import Decoding, GraphKind, PitchSource
+from speechenh.training.hmm_passes import Schedule, estimate
+
+app = App(name="speechenh-tool hmm", help=__doc__, default_parameter=Parameter(negative=()))
+
+Positive = Annotated[float, Parameter(validator=validators.Number(gt=0))]
+Count = Annotated[int, Parameter(validator=validators.Number(gt=0))]
+
+
+@app.command
+def features(data: Path, out: Path, /, *, window: Window, voice: bool) -> None:
+    """Write the data directory OUT, with features in Kaldi archives."""
+    from speechenh.training.hmm_features import extract_features
+
+    extract_features(read_data_dir(data), out, window, voice)
+
+
+@app.command
+def flat_start(
+    data: Path, out: Path, /, *, states: int, whole_words: bool, lexicon: Path | None = None, phones: Path | None = None
+) -> None:
+    """Write the untrained model OUT, with its lexicon and phase table, and unknown_words.txt beside it."""
+    corpus = read_data_dir(data)
+    pronunciations, unknown = hmm_start.make_lexicon(corpus, lexicon, whole_words)
+    save_model(out, hmm_start.flat_start(corpus, pronunciations, phones, states).to_model())
+    listing = out.with_name("unknown_words.txt")
+    write_table(listing, {word: str(count) for word, count in unknown.items()})
+    if unknown:
+        commonest = ", ".join(word for word, _ in unknown.most_common(5))
+        print(
+            f"WARNING: {GARBAGE} stands in for {len(unknown)} word(s) not in the lexicon ({commonest}); see {listing}"
+        )
+
+
+@app.command
+def train_pass(
+    data: Path,
+    out: Path,
+    /,
+    *previous: Path,
+    number: Count,
+    passes: Count,
+    gaussians: int,
+    realign_every: Count,
+    alignments: Path | None = None,
+    clean: Path | None = None,
+) -> None:
+    """Update the model from the PREVIOUS pass's files, and write this job's statistics to OUT."""
+    schedule = Schedule(number, passes, gaussians, realign_every)
+    hmm, source = estimate(list(previous), schedule), read_data_dir(clean) if clean else None
+    save_model(out, hmm_passes.run_pass(hmm, read_data_dir(data), schedule, alignments, source))
+
+
+@app.command
+def finish(*last_pass: Path, out: Path, half_precision: bool = False) -> None:
+    """Write the model that the last pass's files give, or copy a model. Half precision halves the file."""
+    hmm = estimate(list(last_pass))
+    save_model(out, hmm.to_model(np.float16 if half_precision else np.float32))
+    print(f"{hmm.mixtures.pdfs} states, {len(hmm.mixtures.weights)} Gaussians")
+
+
+@app.command
+def contexts(model: Path, data: Path, out: Path, /) -> None:
+    """Align, and write the statistics of every triphone state."""
+    save_model(out, hmm_start.gather_contexts(estimate([model]), read_data_dir(data)))
+
+
+@app.command
+def tie(
+    model: Path, /, *contexts: Path, out: Path, mdl_factor: float, leaves: int, questions: Path | None = None
+) -> None:
+    """Grow the trees, and write the first triphone model."""
+    hmm = hmm_start.tie_triphones(estimate([model]), list(contexts), questions, mdl_factor, leaves)
+    save_model(out, hmm.to_model())
+
+
+@app.command
+def decode(
+    model: Path,
+    data: Path,
+    out: Path,
+    /,
+    *,
+    graph: GraphKind,
+    adapt: Adaptation,
+    pitch: PitchSource = "pefac",
+    grammar: Path | None = None,
+    resynthesise: Path | None = None,
+    scale: Positive = Beam.scale,
+    beam: Positive = Beam.width,
+    max_active: Count = Beam.max_active,
+    penalty: float = 0.0,
+) -> None:
+    """Write transcripts, alignments, and audio for the utterances that the data directory RESYNTHESISE lists."""
+    settings = Decoding(graph, grammar, Beam(scale, beam, max_active), penalty, adapt, pitch)
+    spoken = set(read_data_dir(resynthesise).ids) if resynthesise else set()
+    hmm_decoding.decode_data(estimate([model]), read_data_dir(data), out, settings, spoken)
+
+
+@app.command
+def vocode(data: Path, out: Path, /) -> None:
+    """Analyse and resynthesise with no HMM."""
+    from speechenh.training.hmm_speaking import vocode_data
+
+    vocode_data(read_data_dir(data), out)
+
+
+@app.command
+def pronounce(model: Path, data: Path, out: Path, /) -> None:
+    """Write the transcripts as phones, the reference for phone accuracy."""
+    write_table(out, hmm_decoding.reference_phones(estimate([model]), read_data_dir(data)))

@@ -1,0 +1,106 @@
+"""The best path through a graph (the paper's equation 4), and state posteriors."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from speechenh._kernels import search as kernel
+from speechenh.arrays import Floats, Ints
+from speechenh.hmm.gaussians import Mixtures
+from speechenh.hmm.graph import Graph
+from speechenh.hmm.model import Hmm
+
+RETRIES = (1, 4, 1e6)  # the beam's widening while no path reaches the end; the last prunes nothing
+
+
+@dataclass(frozen=True)
+class Beam:
+    """Log-likelihoods are multiplied by `scale`. Paths more than `width` behind the best are dropped."""
+
+    scale: float = 0.1
+    width: float = 12.0
+    max_active: int = 1000  # the width shrinks while more paths than this are alive
+
+
+class Segment(NamedTuple):
+    label: str
+    start: int  # frames
+    end: int
+
+
+@dataclass(frozen=True)
+class Alignment:
+    graph: Graph
+    nodes: Ints  # (frames,)
+    log_weight: float
+    finished: bool  # False if the input is too short for any whole path; `nodes` is then the best beginning
+
+    @property
+    def pdfs(self) -> Ints:
+        return self.graph.pdfs[self.nodes]
+
+    def phones(self, hmm: Hmm) -> list[Segment]:
+        """Every phone, silences included."""
+        starts, triphones = hmm.tree.segments(self.pdfs)
+        bounds = [*starts.tolist(), len(self.nodes)]
+        return [Segment(hmm.phones[phone], *bounds[index : index + 2]) for index, phone in enumerate(triphones[:, 1])]
+
+    def words(self, hmm: Hmm) -> list[Segment]:
+        """Every word; none if the graph is a phone loop."""
+        found: list[Segment] = []
+        for phone, start, end in self.phones(hmm):
+            if word := self.graph.words[self.nodes[start]]:
+                found.append(Segment(word, start, end))
+            elif found and phone != hmm.phones[0]:
+                found[-1] = found[-1]._replace(end=end)
+        return found
+
+
+def decode(graph: Graph, mixtures: Mixtures, features: Floats, beam: Beam) -> Alignment:
+    """The best path for features (frames, dims), computing only the likelihoods that the graph uses."""
+    used, columns = graph.compact
+    return _viterbi(graph, mixtures.log_likelihoods(features, used), columns, beam)
+
+
+def viterbi(graph: Graph, log_likelihoods: Floats, beam: Beam) -> Alignment:
+    """The best path for finite log-likelihoods (frames, pdfs)."""
+    return _viterbi(graph, log_likelihoods, graph.pdfs, beam)
+
+
+def state_posteriors(graph: Graph, log_likelihoods: Floats, scale: float, beam: float = 12.0) -> tuple[Floats, float]:
+    """Forward-backward: float32 posteriors (frames, pdfs) whose rows sum to 1, and the log weight of all paths.
+
+    Log-likelihoods are multiplied by `scale`; forward probabilities under `exp(-beam)` of the frame's best are dropped.
+    """
+    scores = _checked(log_likelihoods, graph.pdfs, beam)
+    loops, weights, finals = np.exp(graph.loops), np.exp(graph.weights), np.exp(graph.finals)
+    for widening in RETRIES:
+        posteriors, log_weight, finished = kernel.forward_backward(
+            scores, scale, graph.pdfs, loops, graph.offsets, graph.targets, weights, graph.starts, finals,
+            beam * widening,
+        )  # fmt: skip
+        if finished:
+            break
+    return posteriors, log_weight
+
+
+def _viterbi(graph: Graph, log_likelihoods: Floats, columns: Ints, beam: Beam) -> Alignment:
+    scores = _checked(log_likelihoods, columns, beam.width)
+    for widening in RETRIES:
+        nodes, log_weight, finished = kernel.viterbi(
+            scores, beam.scale, columns, graph.loops, graph.offsets, graph.targets, graph.weights, graph.starts,
+            graph.finals, beam.width * widening, min(int(beam.max_active * widening), len(columns)),
+        )  # fmt: skip
+        if finished:
+            break
+    return Alignment(graph, nodes, log_weight, finished)
+
+
+def _checked(log_likelihoods: Floats, columns: Ints, width: float) -> Floats:
+    scores = np.ascontiguousarray(log_likelihoods, np.float32)
+    if scores.ndim != 2 or not len(scores) or scores.shape[1] <= columns.max() or not np.isfinite(scores).all():
+        raise ValueError("log-likelihoods must be finite, with at least one frame and a column for each pdf")
+    if not width > 0:
+        raise ValueError("the beam must be positive")
+    return scores
