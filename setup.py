@@ -1,14 +1,28 @@
-"""Builds the kernels in csrc/. Metadata lives in pyproject.toml."""
+"""Builds the kernels in csrc/, and ships the recipe scripts. Metadata lives in pyproject.toml."""
 
 import os
+import shutil
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_py import build_py
 
 CHECKED = bool(os.environ.get("SPEECHENH_BOUNDSCHECK"))
 # These flags let loops vectorise while NaN and infinity keep their meaning. No -march: a wheel runs on any node.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd", "-ffp-contract=fast"]
+
+
+class BuildWithScripts(build_py):
+    """Copies what `speechenh new-recipe` needs into speechenh/share, executable bits included."""
+
+    def run(self) -> None:
+        super().run()
+        share = Path(self.build_lib, "speechenh/share")
+        shutil.rmtree(share, ignore_errors=True)
+        for folder in ("steps", "utils", "recipes/template"):
+            shutil.copytree(folder, share / folder, ignore=shutil.ignore_patterns("__pycache__", "data", "exp", ".*"))
+
 
 kernels = [
     Extension(
@@ -36,5 +50,6 @@ setup(
             "cdivision": True,
         },
     ),
+    cmdclass={"build_py": BuildWithScripts},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

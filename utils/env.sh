@@ -5,7 +5,9 @@ steps=${utils%/*}/steps
 export utils steps
 
 prepend_path() {
-  case :$PATH: in *:"$1":*) ;; *) export PATH=$1:$PATH ;; esac
+  local others=:$PATH:
+  others=${others//":$1:"/:}
+  export PATH=$1${others%:}
 }
 
 die() {

@@ -94,16 +94,32 @@ def _read(stream: BufferedReader) -> Array:
     if head[2:3] == b"\4":
         (length,) = struct.unpack("<3xi", stream.read(7))
         return np.frombuffer(stream.read(5 * length), "u1,<i4", length)["f1"].astype(np.int32)
-    if head[2:] in (b"CM2", b"CM3"):  # 16 or 8 bits a value over one range, which kaldi-io cannot read
-        low, span, rows, columns = struct.unpack("<6xffii", stream.read(22))
-        cell = np.dtype("<u2" if head[2:] == b"CM2" else "u1")
-        codes = np.frombuffer(stream.read(rows * columns * cell.itemsize), cell).reshape(rows, columns)
-        return codes * np.float32(span / np.iinfo(cell).max) + np.float32(low)
+    if head[2:4] == b"CM":
+        return _read_compressed(stream, stream.read(5 if head[4:] == b" " else 6)[2:].strip())
     if head[2:] in (b"FV ", b"DV "):
         (length,) = struct.unpack("<6xi", stream.read(10))
         stream.seek(start)
         return np.array(_kaldi_io().read_vec_flt(stream)).reshape(length)  # the reshape notices a cut
     return np.array(_kaldi_io().read_mat(stream), order="C")
+
+
+def _read_compressed(stream: BufferedReader, form: bytes) -> Array:
+    """kaldi-io cannot read CM2 and CM3, and its reader of CM fails on NumPy 2.4."""
+    low, span, rows, columns = struct.unpack("<ffii", stream.read(16))
+
+    def codes(cell: str, *shape: int) -> Array:
+        return np.frombuffer(stream.read(shape[0] * shape[1] * np.dtype(cell).itemsize), cell).reshape(shape)
+
+    def in_range(cell: str, *shape: int) -> Array:
+        return codes(cell, *shape) * np.float32(span / np.iinfo(cell).max) + np.float32(low)
+
+    if form != b"CM":
+        return in_range("<u2" if form == b"CM2" else "u1", rows, columns)
+    # A column's bytes run linearly between its minimum, lower quartile, upper quartile and maximum.
+    knots, matrix = in_range("<u2", columns, 4), np.empty((rows, columns), np.float32)
+    for column, column_codes in enumerate(codes("u1", columns, rows)):
+        matrix[:, column] = np.interp(column_codes, [0, 64, 192, 255], knots[column])
+    return matrix
 
 
 def _read_text(stream: BufferedReader) -> Array:

@@ -6,12 +6,12 @@ from pathlib import Path
 from speechenh.errors import InputError
 from speechenh.io.audio import find_audio, open_audio
 from speechenh.io.audio_source import AudioSource
-from speechenh.io.datadir import AUDIO_TABLES, DataDir, is_data_dir, read_data_dir
+from speechenh.io.datadir import AUDIO_TABLES, FEATURE_TABLES, DataDir, is_data_dir, read_data_dir
 from speechenh.io.text import read_entries, read_lines
 
 SIDECAR_SUFFIXES = (".txt", ".TXT", ".lab")
 TRANSCRIPT_TABLES = ("text", "transcripts.txt", "transcripts.tsv", "*.trans.txt")
-NOT_IMPORTED = ("feats.scp", "cmvn.scp", "vad.scp", "spk1.scp", "noise1.scp")  # a recipe makes its own
+NOT_IMPORTED = (*FEATURE_TABLES, "spk1.scp", "noise1.scp")  # a recipe makes its own
 
 
 def read_corpus(folder: Path) -> DataDir:

@@ -13,7 +13,8 @@ from speechenh.io.text import read_entries, read_table, write_table
 Tables = dict[str, dict[str, str]]
 
 AUDIO_TABLES = ("wav.scp", "spk1.scp", "noise1.scp")
-_TABLE_PATTERNS = (*AUDIO_TABLES, "segments", "text", "feats.scp", "vad.scp", "cmvn.scp", "utt2*", "spk2*", "reco2*")
+FEATURE_TABLES = ("feats.scp", "voice.scp", "vad.scp", "cmvn.scp")
+_TABLE_PATTERNS = (*AUDIO_TABLES, "segments", "text", *FEATURE_TABLES, "utt2*", "spk2*", "reco2*")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,58 @@
+import subprocess
+
+import numpy as np
+import pytest
+
+from speechenh.cli.tools import data as tools
+from speechenh.errors import InputError
+from speechenh.io.audio import read_audio, write_audio
+from speechenh.io.datadir import read_data_dir
+
+PITCHES = {"loud": (300, 0.95), "soft": (1000, 0.002), "plain": (2000, 0.1)}
+
+
+@pytest.fixture
+def clean(tmp_path):
+    for speaker, (hertz, level) in PITCHES.items():
+        write_audio(tmp_path / f"corpus/{speaker}/a.wav", level * np.sin(np.arange(8000) * np.pi * hertz / 4000), 8000)
+    write_audio(tmp_path / "noise/old car.flac", np.random.default_rng(0).uniform(-1, 1, 5000), 16000)
+    tools.import_corpus(tmp_path / "corpus", tmp_path / "clean")
+    return tmp_path / "clean"
+
+
+def signals(data, utterance):
+    return [read_audio(data.audio(utterance, table))[0] for table in ("wav.scp", "spk1.scp", "noise1.scp")]
+
+
+def test_mixtures_are_exact_and_do_not_depend_on_the_jobs(clean, repository, tmp_path):
+    options = ["--noise-dir", tmp_path / "noise", "--noises", "old car,white,babble,clean", "--snrs", "-5,20"]
+    for jobs in "12":
+        subprocess.run([repository / "steps/mix_data.sh", *options, "--nj", jobs, clean, tmp_path / jobs], check=True)
+    one, two = read_data_dir(tmp_path / "1"), read_data_dir(tmp_path / "2")
+    assert one.ids == two.ids
+    assert len(one.ids) == 3 * 7
+    for utterance in one.ids:
+        mixture, speech, noise = signals(one, utterance)
+        np.testing.assert_array_equal(mixture, speech + noise)
+        np.testing.assert_array_equal(mixture, signals(two, utterance)[0])
+        snr = float(one.tables["utt2snr"][utterance])
+        assert np.sum(noise**2) / np.sum(speech**2) == pytest.approx(10 ** (-snr / 10), rel=2e-3)
+    spectrum = np.abs(np.fft.rfft(signals(one, "plain-a_babble_-5dB")[2]))
+    assert spectrum[2000] < 1e-3 * spectrum.max()  # the speaker is not among the babblers
+
+
+def test_the_seed_chooses_the_noise(clean, tmp_path):
+    for seed in (0, 1):
+        tools.mix(clean, tmp_path / str(seed), babble_from=clean, noises="white", seed=seed)
+    first, second = (signals(read_data_dir(tmp_path / seed), "plain-a_white_0dB")[2] for seed in "01")
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.1
+
+
+def test_bad_requests_are_named(clean, tmp_path):
+    with pytest.raises(InputError, match="no noise named bus; choose from old car, white"):
+        tools.mix(clean, tmp_path / "out", babble_from=clean, noise_dir=tmp_path / "noise", noises="bus")
+    with pytest.raises(InputError, match="--snrs needs numbers"):
+        tools.mix(clean, tmp_path / "out", babble_from=clean, snrs="5dB")
+    write_audio(tmp_path / "corpus/soft/a.wav", np.zeros(800), 8000)
+    with pytest.raises(InputError, match="soft-a is silent"):
+        tools.mix(clean, tmp_path / "out", babble_from=clean)

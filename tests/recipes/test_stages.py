@@ -1,0 +1,158 @@
+import os
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+WHOLE = "1 one\n2 one\n"
+
+
+def test_only_what_depends_on_a_change_runs_again(toy):
+    assert toy.stages_run() == [1, 2, 3]
+    assert toy.result() == WHOLE
+    assert toy.stages_run("--nj", "7") == []
+    assert toy.stages_run("--greeting", "hello") == [2]
+    (toy.corpus / "unrelated").touch()
+    assert toy.stages_run() == [1, 2]  # stage 1 gave the same words, so stage 3 stands
+    (toy.corpus / "words").write_text("two\n")
+    assert toy.stages_run() == [1, 3]
+    assert toy.stages_run("--count", "1") == [3]
+    assert toy.result() == "1 two\n"
+    assert not (toy.work / "exp/b/part.2").exists()
+    (toy.work / "exp/a/all").unlink()
+    assert toy.stages_run("--count", "1") == [3]
+    assert toy.stages_run("--stage", "2", "--stop-stage", "2", "--force", "true") == [2]
+
+
+def test_audio_behind_a_data_directory_counts_as_input(toy):
+    audio = toy.home / "far away.wav"
+    for location in (audio, f"{audio}:12", f'cat "{audio}" |'):
+        audio.write_text("old")
+        (toy.corpus / "wav.scp").write_text(f"utt {location}\n")
+        toy.run("--stop-stage", "1")
+        audio.write_text("newer")
+        assert toy.stages_run("--stop-stage", "1") == [1]
+
+
+def test_stages_run_alone_with_the_last_options_but_not_on_stale_input(toy):
+    assert "run the earlier stages first" in toy.run(script="stages/03_work.sh", fails=True)
+    toy.run("--count", "3", script="stages/01_copy.sh")
+    assert "Stage 2" not in toy.run(script="stages/03_work.sh", corpus=False)
+    assert toy.result() == WHOLE + "3 one\n"
+    (toy.corpus / "words").write_text("two\n")
+    assert "stage 1 is out of date" in toy.run("--stage", "3", fails=True)
+
+
+def test_a_failure_shows_the_log_and_a_command_that_redoes_only_the_failed_job(toy):
+    (toy.home / "fail.b1").touch()
+    output = toy.run(fails=True)
+    assert "| b1 broke" in output
+    assert toy.jobs_started() == ["a1", "a2", "b1", "b2"]
+    (toy.home / "fail.b1").unlink()
+    subprocess.run(shlex.split(output.splitlines()[-1]), cwd=toy.home.parent, check=True)
+    assert toy.jobs_started() == ["b1"]
+    assert toy.result() == WHOLE
+
+
+def test_unfinished_work_is_not_kept_once_the_input_has_changed(toy):
+    (toy.home / "fail.b1").touch()
+    toy.run(fails=True)
+    (toy.home / "fail.b1").unlink()
+    (toy.corpus / "words").write_text("two\n")
+    toy.run()
+    assert toy.result() == (toy.work / "exp/a/all").read_text() == "1 two\n2 two\n"
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.kill, 9), (os.killpg, 9), (os.killpg, signal.SIGINT), (os.kill, 15)])
+def test_a_killed_run_takes_its_jobs_along_and_resumes(toy, send, number):
+    options = "--cmd", "run.py --max-jobs-run 1"
+    process = toy.start_until_waiting("b2", *options, start_new_session=True)
+    assert "another run is using" in toy.run(fails=True)
+    send(process.pid, number)
+    process.communicate(timeout=30)  # returns only when no job holds the pipe
+    assert process.returncode != 0
+    toy.jobs_started()
+    (toy.home / "wait.b2").unlink()
+    assert toy.stages_run(*options) == [3]
+    assert toy.jobs_started() == ["b2"]
+    assert toy.result() == WHOLE
+
+
+def test_a_kill_at_any_moment_changes_no_result(toy):
+    for attempt in range(1, 6):
+        (toy.corpus / "words").write_text(f"{attempt}\n")
+        process = toy.start()
+        try:
+            process.wait(0.12 * attempt)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+        toy.run()
+        process.communicate()
+        assert toy.result() == f"1 {attempt}\n2 {attempt}\n"
+
+
+def test_a_write_cut_short_does_not_pass_for_whole(toy):
+    (toy.corpus / "words").write_text("x" * 50000 + "\n")
+    toy.run(fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
+    assert (toy.work / "data/words").stat().st_size == 20000
+    assert "stage 1 is out of date" in toy.run("--stage", "3", fails=True)
+    toy.run()
+    assert len(toy.result()) == 2 * 50003
+
+
+def test_files_that_no_stage_made_are_never_deleted(toy):
+    (toy.work / "exp/a").mkdir(parents=True)
+    (toy.work / "exp/a/thesis").write_text("mine")
+    assert "was not made by this recipe" in toy.run(fails=True)
+    assert (toy.work / "exp/a/thesis").read_text() == "mine"
+
+
+def test_a_copied_work_folder_leaves_the_original_alone(toy):
+    toy.run()
+    shutil.copytree(toy.work, toy.work.with_name("copy"))
+    assert toy.stages_run("--work", "copy", "--count", "1") == [1, 2, 3]
+    assert toy.result() == WHOLE
+
+
+def test_help_lists_stages_and_options(toy):
+    output = toy.run("--help")
+    assert all(text in output for text in ("A toy.", "stages/02_greet.sh", "--count N", "how many jobs [2]", "--nj"))
+    assert not toy.work.exists()
+
+
+def test_the_command_line_overrides_the_configuration(toy):
+    config = toy.home / "conf"
+    config.write_bytes(b'\xef\xbb\xbf# mine\r\n\r\ngreeting = "$(date) # 1"  # literal\r\n--count=1 # jobs')
+    toy.run("--count=3", "--config", config)
+    assert (toy.work / "exp/greeting").read_text() == "$(date) # 1\n"
+    assert len(toy.result().splitlines()) == 3
+    config.write_text("\ncuont=1\n")
+    assert "conf:2: --cuont is not an option" in toy.run("--config", config, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--colour", "red"], "--colour is not an option"),
+        (["--count", "many"], "needs a whole number"),
+        (["--count"], "needs a value"),
+        (["--corpus", "nowhere"], "nowhere does not exist"),
+        (["--cmd", "nothing.pl"], "cannot find the launcher"),
+        (["--nj", "0"], "1 or more"),
+        (["--stage", "9"], "no stage from 9"),
+        (["stray"], "unexpected argument"),
+    ],
+)
+def test_bad_options_stop_the_run_at_once(toy, options, message):
+    assert message in toy.run(*options, fails=True)
+    assert not toy.work.exists()
+
+
+def test_a_step_checks_its_arguments(repository):
+    result = subprocess.run([repository / "steps/enhance.sh", "one"], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Usage: steps/enhance.sh [options] DATA OUT" in result.stderr
