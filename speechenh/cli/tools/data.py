@@ -53,6 +53,7 @@ def subset(
     without_speakers: str = "",
     utt_list: Path | None = None,
     where: tuple[str, ...] = (),
+    transcribed: bool = False,
     count: Count = 0,
 ) -> None:
     """Copy the utterances that meet every condition.
@@ -62,6 +63,7 @@ def subset(
         without_speakers: Leave these out.
         utt_list: Keep the ids that start this file's lines.
         where: TABLE=VALUE, such as utt2noise=white; values may be joined by commas. May be repeated.
+        transcribed: Keep those with words in `text`.
         count: Then keep at most this many, evenly spaced; 0 keeps all.
     """
     data = read_data_dir(source)
@@ -70,6 +72,7 @@ def subset(
     for condition in (*where, *([f"utt2spk={speakers}"] if speakers else [])):
         ids &= _matching(data, *condition.partition("=")[::2])
     ids -= _matching(data, "utt2spk", without_speakers)
+    ids = {utterance for utterance in ids if not transcribed or data.table("text")[utterance]}
     _write(out, data.subset(ids).spread(count), source)
 
 
@@ -87,6 +90,7 @@ def hold_out(source: Path, train: Path, test: Path, /, *, speakers: str = "", ev
         raise InputError(f"{source}: nothing would be left to train on; add recordings, or cut a long one in pieces")
     _write(train, data.subset(set(data.ids) - held), source)
     _write(test, data.subset(held), source)
+    print(f"  {len(data.ids) - len(held)} to train on, {len(held)} held out")
 
 
 @app.command

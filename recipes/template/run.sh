@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Train an enhancer on your own clean speech, test it in noise, and write a report.
+corpus=           # DIR: a Kaldi data directory, or a folder of audio with optional transcripts
+test_speakers=    # test on these speakers, joined by commas; by default on every tenth utterance
+test_size=20      # N: most test utterances; 0 for all
+noise_dir=        # DIR: test noise, a file or a folder for each kind
+noises=           # the kinds to test in, joined by commas; by default all in --noise-dir, or else white,babble
+snrs=0,5,10       # signal-to-noise ratios of the test, in dB
+train_noise_dir=  # DIR: noise to train on besides the generated noise; keep it apart from the test noise
+train_steps=600   # N: training steps of the guided filter's classifier
+lexicon=          # FILE: lines of WORD PHONE PHONE ...; by default cmudict, which is English
+phones=           # FILE: the phone set; by default the lexicon's
+questions=        # FILE: the trees' questions, a set of phones on each line; by default derived from the data
+grammar=          # FILE: what can be said, in HTK's notation; it then guides enhancement
+. "$(dirname "$0")/path.sh"
+. "$utils/recipe.sh"

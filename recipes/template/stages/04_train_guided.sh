@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Train the guided filter and bundle exp/final
+. "$(dirname "$0")/../path.sh"
+. "$utils/stage.sh"
+reads "$data/train" "$exp/resynth"
+writes "$exp/guided" "$exp/final"
+
+hmm=
+if [ -f "$exp/resynth/resynth.npz" ]; then hmm=$exp/resynth/resynth.npz; fi
+"$steps/train_guided.sh" --steps "$train_steps" --noise-dir "$train_noise_dir" --hmm "$hmm" "$data/train" "$exp/guided"
+speechenh-tool model bundle "$exp/guided/guided.npz" ${hmm:+"$hmm"} --out "$exp/final" --trained-on "$data/train"

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Score the noisy and the enhanced audio
+. "$(dirname "$0")/../path.sh"
+. "$utils/stage.sh"
+reads "$data/test_noisy" "$exp/enhanced"
+writes "$exp/score"
+
+systems=(
+  noisy="$data/test_noisy"
+  logmmse="$exp/enhanced/logmmse"
+  guided:model=shipped="$exp/enhanced/guided_shipped"
+  guided="$exp/enhanced/guided"
+)
+if [ -d "$exp/enhanced/resynth" ]; then systems+=(resynth="$exp/enhanced/resynth"); fi
+"$steps/score.sh" "$data/test_noisy" "${systems[@]}" "$exp/score"
