@@ -1,0 +1,67 @@
+"""`speechenh parts`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, cast
+
+import numpy as np
+from cyclopts import Parameter
+
+from speechenh.dsp.mixing import energy
+from speechenh.enhancers.bands import Banded
+from speechenh.enhancers.listening import weighed_parts
+from speechenh.enhancers.loading import load_enhancer
+from speechenh.enhancers.parts import SoftParts
+from speechenh.enhancers.parts_paper import PaperParts
+from speechenh.errors import InputError
+from speechenh.io.atomic import atomic_folder
+from speechenh.io.audio import open_audio, read_mono, write_audio
+
+MAX_SECONDS = 30
+OWN_FILES = re.compile(r"part\d+\.wav|weights\.tsv")
+
+
+def parts(
+    source: Annotated[Path, Parameter(name="IN")],
+    folder: Path,
+    /,
+    *,
+    method: Literal["parts", "parts-paper"] = "parts",
+    model: Path | None = None,
+) -> None:
+    """Export a recording's NMF parts as audio. They sum to the recording; the most speech-like come first.
+
+    Args:
+        source: An audio file of at most 30 seconds. Its channels are averaged.
+        folder: Receives partNN.wav, and weights.tsv with each part's weight and its share of the parts' energy.
+        method: parts weighs each part from 0 to 1; parts-paper keeps it or drops it.
+        model: A recipe's exp/final. Default: the shipped model.
+    """
+    _check_folder(folder, source)
+    with open_audio(source) as audio:
+        if audio.frames > MAX_SECONDS * audio.rate:
+            raise InputError(f"{source}: {audio.frames / audio.rate:.1f} seconds long; the limit is {MAX_SECONDS}")
+    samples, rate = read_mono(source)
+    if not np.ptp(samples):
+        raise InputError(f"{source}: is silent, so it has no parts")
+    enhancer = cast(SoftParts | PaperParts, cast(Banded, load_enhancer(method, model)).at(rate))
+    found = weighed_parts(enhancer, samples, rate)
+    total = sum(energy(part.samples) for part in found)
+    lines = ["file\tweight\tenergy_share"]
+    with atomic_folder(folder.resolve()) as partial:
+        for number, part in enumerate(found, 1):
+            name = f"part{number:02}.wav"
+            write_audio(partial / name, part.samples, rate, "FLOAT")
+            lines.append(f"{name}\t{part.weight:.3f}\t{energy(part.samples) / total:.4f}")
+        (partial / "weights.tsv").write_text("\n".join(lines) + "\n")
+    print(f"Wrote {len(found)} parts and weights.tsv to {folder}")
+
+
+def _check_folder(folder: Path, source: Path) -> None:
+    """The export replaces an empty folder or an earlier export, and nothing else."""
+    if not folder.exists():
+        return
+    if not folder.is_dir() or not all(OWN_FILES.fullmatch(path.name) for path in folder.iterdir()):
+        raise InputError(f"{folder}: exists and holds more than an earlier export; choose another name")
+    if folder.resolve() in source.resolve().parents:
+        raise InputError(f"{folder}: holds the input; choose another name")

@@ -1,0 +1,45 @@
+"""Trains and tests the NMF methods: nmf, parts-paper and parts."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from speechenh.io.datadir import read_data_dir
+from speechenh.io.model import save_model
+from speechenh.training import cross_validation
+from speechenh.training.folds import Fold, load_material
+from speechenh.training.nmf_models import train_models
+
+app = App(name="speechenh-tool nmf", help=__doc__, help_format="plaintext")
+
+
+@app.command
+def train(
+    clean: Path, out: Path, /, *, methods: str, job: int, rank: int, mixtures: int, noise_dir: tuple[Path, ...] = ()
+) -> None:
+    """Train the JOB-th of the comma-joined METHODS on the data directory CLEAN, into OUT/METHOD.npz."""
+    method = methods.split(",")[job - 1]
+    print(f"training {method}")
+    (model,) = train_models(method, load_material(clean, noise_dir), [Fold()], rank, mixtures)
+    save_model(out / f"{method}.npz", model)
+
+
+@app.command
+def cross_validate(
+    clean: Path,
+    noisy: Path,
+    out: Path,
+    /,
+    *ranks: int,
+    method: str,
+    job: int,
+    scenarios: str,
+    mixtures: int,
+    noise_dir: tuple[Path, ...],
+) -> None:
+    """Enhance NOISY at the JOB-th of RANKS with models of CLEAN and the noise folders, into OUT/rankRANK/SCENARIO."""
+    material, rank = load_material(clean, noise_dir), ranks[job - 1]
+    for progress in cross_validation.cross_validate(
+        method, material, read_data_dir(noisy), scenarios.split(","), rank, mixtures, out / f"rank{rank}"
+    ):
+        print(progress)
