@@ -46,15 +46,16 @@ def _anchored(location: str, folder: Path) -> str:
 
 
 def _from_folder(folder: Path) -> DataDir:
-    """A file's speaker is the top folder that it is in. A file at the top is its own speaker."""
-    files = find_audio(folder)
+    # A work folder may lie inside the corpus, and its noisy audio must not come back as clean speech.
+    results = [state.parent / name for state in folder.rglob(".stages") for name in ("data", "exp")]
+    files = [file for file in find_audio(folder) if not any(map(file.is_relative_to, results))]
     if not files:
         raise InputError(f"{folder}: holds neither audio files nor a wav.scp")
     stems = Counter(file.stem for file in files)
     paths: dict[str, Path] = {}
     speakers = {}
     for file in files:
-        parts = ["_".join(part.split()) for part in file.relative_to(folder).with_suffix("").parts]
+        parts = _from_speaker_down(file.relative_to(folder))
         speaker, name = parts[0], parts[-1] if stems[file.stem] == 1 else "-".join(parts[1:]) or parts[0]
         utterance = name if len(parts) == 1 or name.startswith(f"{speaker}-") else f"{speaker}-{name}"
         if paths.setdefault(utterance, file) != file:
@@ -64,6 +65,13 @@ def _from_folder(folder: Path) -> DataDir:
     listed = _listed_transcripts(folder, files)
     text = {utterance: listed.get(file) or _sidecar_transcript(file) for utterance, file in paths.items()}
     return DataDir(folder, tables | {"text": text} if any(text.values()) else tables)
+
+
+def _from_speaker_down(file: Path) -> list[str]:
+    """The speaker is the folder whose name starts the file's, as in LibriSpeech; else the top folder, or the file."""
+    parts = ["_".join(part.split()) for part in file.with_suffix("").parts]
+    named = (depth for depth, part in enumerate(parts[:-1]) if parts[-1].startswith((f"{part}-", f"{part}_")))
+    return parts[next(named, 0) :]
 
 
 def _sidecar_transcript(audio: Path) -> str:

@@ -12,9 +12,9 @@ def record(folder, *names):
 
 
 def test_speakers_and_transcripts_in_each_form(tmp_path):
-    record(tmp_path, "Ann Lee/take 1.wav", "Ann Lee/take 2.wav", "19/7/19-7-0.flac", "bo/x.wav", "loose.wav")
+    record(tmp_path, "Ann Lee/take 1.wav", "Ann Lee/take 2.wav", "dev/19/7/19-7-0.flac", "bo/x.wav", "loose.wav")
     (tmp_path / "Ann Lee/transcripts.tsv").write_bytes(b"\xef\xbb\xbffile\ttext\r\ntake 1.wav\tGood day\r\n")
-    (tmp_path / "19/7/19-7.trans.txt").write_text("19-7-0 CHAPTER ONE\n19-7-1 NOT HERE\n")
+    (tmp_path / "dev/19/7/19-7.trans.txt").write_text("19-7-0 CHAPTER ONE\n19-7-1 NOT HERE\n")
     (tmp_path / "bo/x.txt").write_text("two\nlines\n")
     data = read_corpus(tmp_path)
     assert list(data.speakers) == ["19", "Ann_Lee", "bo", "loose"]
@@ -52,3 +52,9 @@ def test_a_kaldi_recipes_relative_paths_become_absolute(tmp_path):
     (tmp_path / "data/train").mkdir(parents=True)
     (tmp_path / "data/train/wav.scp").write_text("a audio/a.wav\n")
     assert read_corpus(tmp_path / "data/train").tables["wav.scp"] == {"a": str(tmp_path.resolve() / "audio/a.wav")}
+
+
+def test_a_work_folder_inside_the_corpus_is_not_speech(tmp_path):
+    record(tmp_path, "data/a.wav", "work/data/noisy/a.wav", "work/exp/enhanced/a.wav")
+    (tmp_path / "work/.stages").mkdir()
+    assert read_corpus(tmp_path).ids == ["data-a"]
