@@ -28,6 +28,10 @@ class Model:
     settings: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
 
+    def part(self, prefix: str) -> dict[str, NDArray[Any]]:
+        """The arrays whose names start with `prefix`, without it."""
+        return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
+
 
 @contextmanager
 def reading_model(path: Path) -> Iterator[None]:
