@@ -16,7 +16,9 @@ PIECE_FRAMES = 1000  # level and spectrum are normalised over at most 10 s, whic
 JUMP_COST = 2.0  # per octave between neighbouring frames
 MAX_JUMP_OCTAVES = 0.4  # a larger jump costs no more, so that the track can start afresh
 MEDIAN_COST = 0.3  # per octave from the piece's median pitch
-VOICED_LOG_ODDS = -0.5  # under zero: a missed voiced frame harms resynthesis more than a false one
+SILENT_POWER = 1e-12  # voicing goes by relative levels, and so cannot see a long digital silence
+THRESHOLD_RANGE = (-2.2, -1.0)  # log odds; under zero, as a missed voiced frame harms resynthesis most
+THRESHOLD_MARGIN = 2.0  # above the log odds of the pauses
 
 
 def track_pitch(samples: Floats, rate: int, hop_seconds: float = 0.005) -> Floats:
@@ -33,7 +35,8 @@ def track_pitch(samples: Floats, rate: int, hop_seconds: float = 0.005) -> Float
     voiced = _voiced(shipped_voicing(), features, positions)
     f0 = np.zeros(len(times))
     nearest = np.minimum(np.rint(positions[voiced]).astype(int), len(track) - 1)
-    f0[voiced] = refine(signal, times[voiced], track[nearest])[0]
+    refined, _, power = refine(signal, times[voiced], track[nearest])
+    f0[voiced] = refined * (power > SILENT_POWER)
     return f0
 
 
@@ -46,7 +49,8 @@ def to_analysis_rate(samples: Floats, rate: int) -> Floats:
 def analyse(signal: Floats) -> tuple[Floats, Floats]:
     """Every 10 ms of an 8 kHz signal, voiced or not: the pitch (frames,) and the voicing features (frames, 6)."""
     frames = np.arange(len(signal) // round(RATE * HOP_SECONDS) + 1)
-    pieces = [_analyse_piece(signal, piece * HOP_SECONDS) for piece in _pieces(frames)]
+    count = -(-len(frames) // PIECE_FRAMES)
+    pieces = [_analyse_piece(signal, piece) for piece in np.array_split(frames * HOP_SECONDS, count)]
     return np.concatenate([track for track, _ in pieces]), np.concatenate([features for _, features in pieces])
 
 
@@ -60,10 +64,6 @@ def cheapest_path(costs: Floats, jumps: Floats) -> Ints:
     for origin in reversed(origins):
         path.append(origin[path[-1]])
     return np.array(path[::-1])
-
-
-def _pieces(frames: Ints) -> list[Ints]:
-    return np.array_split(frames, -(-len(frames) // PIECE_FRAMES))
 
 
 def _analyse_piece(signal: Floats, times: Floats) -> tuple[Floats, Floats]:
@@ -96,4 +96,6 @@ def _voiced(model: VoicingModel, features: Floats, positions: Floats) -> Bools:
     """Voicing at fractional frame positions, from log odds smoothed over 50 ms."""
     log_odds = np.pad(np.clip(model.log_odds(features), -6, 6), 2, mode="edge")
     smoothed = np.convolve(log_odds, np.array([1, 2, 3, 2, 1]) / 9, mode="valid")
-    return np.interp(positions, np.arange(len(smoothed)), smoothed) > VOICED_LOG_ODDS
+    # In noise even the pauses are in doubt, so the threshold rises with them.
+    threshold = np.clip(np.percentile(smoothed, 10) + THRESHOLD_MARGIN, *THRESHOLD_RANGE)
+    return np.interp(positions, np.arange(len(smoothed)), smoothed) > threshold

@@ -12,7 +12,7 @@ RATE = 8000
 HOP_SECONDS = 0.01
 LOWEST_HZ, HIGHEST_HZ = 60.0, 400.0
 WINDOW_SAMPLES = 720  # 90 ms
-FFT_SIZE = 2048
+FFT_SIZE = 1024
 STEPS_PER_OCTAVE = 72
 SMOOTHING_OCTAVES = 2.0
 COMB_WIDTH = 1.8  # the paper's gamma
@@ -40,12 +40,11 @@ def find_candidates(signal: Floats, times: Floats) -> Candidates:
     """The three best pitches at each of `times` in a signal at 8 kHz."""
     tables = _tables()
     spectra = scipy.fft.rfft(frames_at(signal, times, WINDOW_SAMPLES) * tables.window, FFT_SIZE)
-    power = np.square(np.abs(spectra)) @ tables.to_log_axis
-    # Y' = Y L / smoothed(Y): this flattens narrowband noise and removes the level and the channel.
-    smoothed = tables.smoother @ power.mean(axis=0)
-    normalised = power * (tables.speech_spectrum / (smoothed + 1e-6 * smoothed.max() + 1e-20))
-    hertz, heights = _highest_peaks(normalised @ tables.combs, tables.pitches)
-    return Candidates(hertz, heights, normalised.mean(axis=1))
+    power = np.square(np.abs(spectra))
+    # Y' = Y L / smoothed(Y) removes the level, the channel and the colour of the noise.
+    smoothed = power.mean(axis=0) @ tables.smoother
+    power *= tables.speech_spectrum / (smoothed + 1e-6 * smoothed.max() + 1e-20)
+    return Candidates(*_highest_peaks(power @ tables.combs, tables.pitches), power @ tables.mean_over_octaves)
 
 
 def _highest_peaks(salience: Floats, pitches: Floats) -> tuple[Floats, Floats]:
@@ -59,11 +58,13 @@ def _highest_peaks(salience: Floats, pitches: Floats) -> tuple[Floats, Floats]:
 
 
 class _Tables(NamedTuple):
+    """Each step on the log-frequency axis is linear, so it is folded into a table on the FFT's own bins."""
+
     window: Floats
-    to_log_axis: Floats  # (FFT bins, axis)
-    smoother: Floats  # (axis, axis)
-    speech_spectrum: Floats  # (axis,)
-    combs: Floats  # (axis, pitches)
+    smoother: Floats  # (bins, bins)
+    speech_spectrum: Floats  # (bins,)
+    mean_over_octaves: Floats  # (bins,)
+    combs: Floats  # (bins, pitches)
     pitches: Floats
 
 
@@ -73,24 +74,31 @@ def _tables() -> _Tables:
     pitches = _log_grid(LOWEST_HZ * 0.99, HIGHEST_HZ * 1.02)
     bins = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
     spacing = axis * np.log(2) / STEPS_PER_OCTAVE
-    triangles = np.maximum(1 - np.abs(bins[:, None] - axis) / np.maximum(spacing, bins[1]), 0)
-    smoother = np.maximum(1 - np.abs(np.log2(axis[:, None] / axis)) / SMOOTHING_OCTAVES, 0)
+    to_log_axis = _triangles((bins[:, None] - axis) / np.maximum(spacing, bins[1]))
+    bins = np.maximum(bins, axis[0])
+    smoother = _triangles(np.log2(axis[:, None] / bins) / SMOOTHING_OCTAVES)
     # The long-term average of speech, per Hz: flat from 100 to 500 Hz and falling on both sides.
-    speech = 1 / ((1 + (80 / axis) ** 6) * (1 + (axis / 600) ** 3))
+    speech = 1 / ((1 + (80 / bins) ** 6) * (1 + (bins / 600) ** 3))
     ratio = axis[:, None] / pitches
-    support = (ratio > 0.5) & (ratio < HARMONICS + 0.5)
-    teeth = support / (COMB_WIDTH - np.cos(2 * np.pi * ratio))
-    weights = support * spacing[:, None]  # zero mean over hertz, so that white noise adds nothing to any pitch
-    combs = weights * (teeth - (weights * teeth).sum(axis=0) / weights.sum(axis=0))
+    teeth = 1 / (COMB_WIDTH - np.cos(2 * np.pi * ratio))
+    # Zero mean over hertz, so that white noise adds nothing to any pitch.
+    weights = ((ratio > 0.5) & (ratio < HARMONICS + 0.5)) * spacing[:, None]
+    combs = weights * (teeth - np.average(teeth, axis=0, weights=weights))
     tables = (
         np.hamming(WINDOW_SAMPLES),
-        triangles / triangles.sum(axis=0),
-        smoother / smoother.sum(axis=1, keepdims=True),
+        to_log_axis @ smoother,
         speech,
-        combs,
+        to_log_axis.mean(axis=1),
+        to_log_axis @ combs,
         pitches,
     )
     return _Tables(*(table.astype(np.float32) for table in tables))
+
+
+def _triangles(distances: Floats) -> Floats:
+    """Columns of weights that sum to 1, and fall to 0 at a distance of 1."""
+    weights = np.maximum(1 - np.abs(distances), 0)
+    return weights / weights.sum(axis=0)
 
 
 def _log_grid(low: float, high: float) -> Floats:
