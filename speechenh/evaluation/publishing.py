@@ -22,7 +22,7 @@ MOST_UNSCORED_ROWS = 200
 
 def publish(folders: Sequence[Path], out: Path, title: str, note: str = "", script: Path | None = None) -> None:
     """Replace `out` with the report, and print its summary."""
-    if out.exists() and not (out / "RESULTS.md").exists() and any(out.iterdir()):
+    if out.exists() and not _is_report(out) and any(out.iterdir()):
         raise InputError(f"{out}: is neither empty nor a report, and would be replaced; choose another folder")
     results = read_results(_find(folders, "results.tsv", out))
     if not results:
@@ -51,6 +51,10 @@ def publish(folders: Sequence[Path], out: Path, title: str, note: str = "", scri
     print(f"Report: {out.resolve() / 'index.html'}")
 
 
+def _is_report(folder: Path) -> bool:
+    return all((folder / name).exists() for name in ("index.html", "RESULTS.md", "results.tsv"))
+
+
 def _find(folders: Sequence[Path], name: str, out: Path) -> list[Path]:
     """Files of this name at any depth, those of earlier reports aside."""
     for folder in folders:
@@ -59,7 +63,7 @@ def _find(folders: Sequence[Path], name: str, out: Path) -> list[Path]:
         if folder.resolve().is_relative_to(out.resolve()):
             raise InputError(f"{folder}: lies in {out}, which the report replaces")
     found = (path for folder in folders for path in sorted(folder.rglob(name)))
-    return list(dict.fromkeys(path for path in found if not path.with_name("RESULTS.md").exists()))
+    return list(dict.fromkeys(path for path in found if not _is_report(path.parent)))
 
 
 def _extend(report: Report, script: Path) -> None:
