@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from speechenh.io.audio import find_audio, read_mono
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -18,3 +20,9 @@ def real_data():
 @pytest.fixture(scope="session")
 def repository():
     return Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def sentence(repository):
+    """One synthetic sentence of the demo corpus, at 16 kHz."""
+    return read_mono(find_audio(repository / "recipes/demo/corpus/speech")[0], 16000)[0]

@@ -6,7 +6,7 @@ from speechenh._kernels import spectral
 from speechenh.arrays import Floats
 
 
-def logmmse_gain(power: Floats, noise: Floats, memory: float = 0.98, min_prior_db: float = -25) -> Floats:
+def logmmse_gain(power: Floats, noise: Floats, memory: float = 0.96, min_prior_db: float = -22) -> Floats:
     """Ephraim and Malah's (1985) log-spectral amplitude gain, with the decision-directed prior SNR."""
     posterior = np.maximum(power / noise, 1e-10, dtype=np.float32, order="C")
     gain = np.empty_like(posterior)
