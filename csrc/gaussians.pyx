@@ -15,9 +15,13 @@ cdef extern from *:
     #include "simd.h"
     #define BLOCK 64
 
-    /* libm's exp and log do not vectorise. These are good to 1e-5, for x <= 0 and x >= 1. */
+    /* libm's exp and log do not vectorise. These are good to 1e-5: exp(-|x|), and log(x) for x >= 1. */
     static inline float exp_negative(float x) {
-        x = (x < -30.f ? -30.f : x) * 1.44269504f;
+        int32_t size; /* |x| capped at 32, on its bits: a float comparison would become a branch */
+        memcpy(&size, &x, 4);
+        size = (size & 0x7fffffff) < 0x42000000 ? size & 0x7fffffff : 0x42000000;
+        memcpy(&x, &size, 4);
+        x *= -1.44269504f;
         int32_t whole = (int32_t)(x - .5f), bits = (whole + 127) << 23;
         float r = (x - (float)whole) * .69314718f, power;
         memcpy(&power, &bits, 4);
@@ -51,9 +55,10 @@ cdef extern from *:
             }
             #pragma omp simd
             for (int t = 0; t < BLOCK; t++) {
-                float gap = score[t] - top[t], ratio = exp_negative(-__builtin_fabsf(gap));
-                sum[t] = gap > 0 ? sum[t] * ratio + 1.f : sum[t] + ratio;
-                top[t] = gap > 0 ? score[t] : top[t];
+                float gap = score[t] - top[t], ratio = exp_negative(gap);
+                float lowered = sum[t] * ratio + 1.f, raised = sum[t] + ratio;
+                sum[t] = gap > 0 ? lowered : raised;
+                top[t] = score[t] > top[t] ? score[t] : top[t];
             }
         }
         #pragma omp simd

@@ -5,7 +5,7 @@
 #  e.g.: steps/train_mono.sh --whole-words true --states 16 data/train_feats exp/word
 lexicon=           # FILE: lines of WORD PHONE PHONE ...; by default cmudict
 phones=            # FILE: the phone set; by default the lexicon's
-whole_words=false  # one model for each word, in place of phones
+whole_words=false  # in place of phones, one model for each word of the transcripts and of --lexicon
 states=5           # N: states in each model
 gaussians=400      # N: Gaussians in all; 0 for one a state
 passes=6           # N: passes over the data

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
-from speechenh.arrays import Bools, Floats
+from speechenh.arrays import Floats
 from speechenh.dsp import vocoder
-from speechenh.dsp.features import BANDS, RATE, decoding_features, normalised
+from speechenh.dsp.features import BANDS, HOP, RATE, decoding_features, normalised
 from speechenh.dsp.mel import dct_matrix
 from speechenh.dsp.pitch import track_pitch
 from speechenh.enhancers.base import Enhancer, Options
@@ -17,11 +17,12 @@ from speechenh.hmm.grammar import read_grammar
 from speechenh.hmm.graph import Graph, compile_graph
 from speechenh.hmm.model import Hmm
 from speechenh.hmm.networks import phone_loop, pronounce, with_words
-from speechenh.hmm.recognition import Recognition, recognise
+from speechenh.hmm.recognition import PHONE_BONUS, Paths, Recognition, recognise
 from speechenh.hmm.search import Beam
 from speechenh.io.model import Model
 
-SHARPNESS = 0.2  # of the posteriors within a state: frames 5 ms apart are far from independent
+SHARPNESS = 0.5  # of the posteriors within a state
+VOICING_BIAS = 0.2  # a whispered vowel does more harm than a voiced fricative
 MAX_LEVEL_CORRECTION = 2.0
 
 
@@ -36,38 +37,35 @@ class Resynth(Enhancer):
         f0 = track_pitch(signal, RATE)
         features = decoding_features(signal, f0 if self.hmm.window == "pitch" else None)
         recognition = recognise(self.hmm, self.graph, features, Beam(), "vts", rate / 2)
-        speech = speak(self.hmm, recognition, features, signal, f0)
+        speech = speak(self.hmm, recognition, signal, f0)
         return level * soxr.resample(speech, RATE, rate)[: len(samples)]
 
 
-def speak(hmm: Hmm, recognition: Recognition, features: Floats, signal: Floats, f0: Floats | None) -> Floats:
-    """Clean speech for a decoded, normalised `signal`, at its speech level. Without `f0`, the HMMs give the pitch."""
+def speak(hmm: Hmm, recognition: Recognition, signal: Floats, f0: Floats | None, paths: Paths = "all") -> Floats:
+    """Clean speech for a recognised, normalised `signal`, at its speech level. Without `f0`, the HMMs give the pitch."""
     if hmm.voice is None:
         raise InputError("the model cannot speak: it was trained on features made with --voice false")
-    shares, _ = recognition.mixtures.shares(features, recognition.alignment.pdfs, SHARPNESS)
-    statics = generate(hmm.voice, shares, len(features))
+    shares, frames = recognition.shares(paths, SHARPNESS), len(recognition.features)
+    statics = generate(hmm.voice, shares, frames)
+    statics[:, vocoder.VOICING] += VOICING_BIAS
     if f0 is not None and f0.any():
         statics[:, vocoder.LOG_F0] = vocoder.continuous_log_f0(f0)
     noise_power = 0.0
     if environment := recognition.environment:
         statics[:, vocoder.ENVELOPE] += dct_matrix(BANDS) @ (environment.channel - environment.channel_prior)
-        pauses = hmm.tree.phones[recognition.alignment.pdfs] == 0
-        noise_power = _power_during(signal, pauses)
+        silent = hmm.tree.phones[hmm.mixtures.owners[shares.gaussians]] == 0
+        pauses = np.repeat(np.bincount(shares.frames, shares.weights * silent), HOP)[: len(signal)]
+        noise_power = pauses @ signal**2 / (pauses.sum() + 1)
     speech = vocoder.synthesise(statics, len(signal))
     # Averaging log spectra loses a little power. The limit stops a file of pure noise from being made loud.
-    gain = np.sqrt(max(float(np.mean(signal**2)) - noise_power, 0) / (float(np.mean(speech**2)) + 1e-20))
+    gain = np.sqrt(max(np.mean(signal**2) - noise_power, 0) / (np.mean(speech**2) + 1e-20))
     return speech * float(np.clip(gain, 1 / MAX_LEVEL_CORRECTION, MAX_LEVEL_CORRECTION))
-
-
-def _power_during(signal: Floats, frames: Bools) -> float:
-    chosen = signal[frames[np.arange(len(signal)) * len(frames) // len(signal)]]
-    return float(chosen @ chosen) / max(len(chosen), 1)
 
 
 def build(model: Model, options: Options) -> Enhancer:
     hmm = Hmm.from_model(model)
     if not options.grammar:
-        return Resynth(hmm, compile_graph(hmm, phone_loop(hmm)))
+        return Resynth(hmm, compile_graph(hmm, phone_loop(hmm), PHONE_BONUS))
     grammar = read_grammar(options.grammar)
     hmm = with_words(hmm, grammar.words, options.grammar)
-    return Resynth(hmm, compile_graph(hmm, pronounce(hmm, grammar)))
+    return Resynth(hmm, compile_graph(hmm, pronounce(hmm, grammar), PHONE_BONUS))

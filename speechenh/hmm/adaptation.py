@@ -17,7 +17,7 @@ VARIANCE_FLOOR = 1e-5
 MAX_STEP = 2.0  # nepers that a band of the noise or channel may move in one iteration; the expansion is only local
 NOISE_DAMPING = 5.0  # holds the noise still where speech hides it
 GAIN_PRECISION = 5.0  # of the prior on the channel's first cepstrum
-COLOUR_PRECISION = 300.0  # and on its others: without it, a short file's channel absorbs the decoding errors
+COLOUR_PRECISION = 50.0  # and on its others: without it, a short file's channel absorbs the decoding errors
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,11 @@ def generate(voice: Floats, shares: Shares, frames: int) -> Floats:
     `voice` (2, Gaussians, 2 * dims) holds their means and standard deviations, statics then deltas.
     """
     used, rows = np.unique(shares.gaussians, return_inverse=True)
-    means, deviations = voice[:, used]
-    natural = Moments.zeros(frames, 2 * means.shape[1])
-    natural.add(
-        np.hstack([means, np.ones_like(means)]) / np.tile(deviations**2, 2), rows, shares.frames, shares.weights
-    )
-    weighted, precisions = np.split(natural.sums, 2, axis=1)
-    return mlpg(weighted / precisions, precisions)
+    moments = Moments.zeros(frames, 2 * voice.shape[2])
+    moments.add(np.hstack(voice[:, used]), rows, shares.frames, shares.weights)
+    (means, deviations), spreads = (np.split(values, 2, axis=1) for values in moments.gaussians(0.0))
+    # Each frame's mixture becomes the one Gaussian of the same mean and variance.
+    return mlpg(means, 1 / (deviations**2 + spreads[0] + spreads[1]))
 
 
 def mlpg(means: Floats, precisions: Floats) -> Floats:

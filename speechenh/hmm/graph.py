@@ -34,11 +34,11 @@ class Graph:
         return used[1:], (columns - 1).astype(np.int32)
 
 
-def compile_graph(hmm: Hmm, network: Network, phone_penalty: float = 0.0) -> Graph:
+def compile_graph(hmm: Hmm, network: Network, phone_bonus: float = 0.0) -> Graph:
     """A junction stands for a network state with the phones before and after it.
 
     Between junctions, contexts share a node wherever the rest of their path is the same, so the graph grows with the
-    tied states rather than with the cube of the phones. `phone_penalty` is taken off a path's weight for each phone.
+    tied states rather than with the cube of the phones. `phone_bonus` is added to a path's weight for each phone.
     """
     leaves = hmm.tree.leaves
     context = list(range(len(hmm.phones))) if hmm.tree.uses_context else [0] * len(hmm.phones)
@@ -89,7 +89,7 @@ def compile_graph(hmm: Hmm, network: Network, phone_penalty: float = 0.0) -> Gra
         for left in before[source]:
             entry, firsts = junction(source, left, context[phone]), states_from(0, left, after[target])
             successors[entry] += firsts
-            entry_weights[entry] += [weight - phone_penalty] * len(firsts)
+            entry_weights[entry] += [weight + phone_bonus] * len(firsts)
 
     node_pdfs, degrees = np.array(pdfs, np.int32), [len(following) for following in successors]
     stay = hmm.stay[node_pdfs].astype(np.float32)

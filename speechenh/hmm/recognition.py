@@ -1,6 +1,7 @@
 """Decode noisy features with clean models, adapted to the noise found in those same features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,43 +11,65 @@ from speechenh.dsp.features import BANDS, RATE
 from speechenh.dsp.mel import dct_matrix, mel_centres
 from speechenh.dsp.noise_tracking import track_noise
 from speechenh.hmm.adaptation import VARIANCE_FLOOR, Environment, adapt, reestimate
-from speechenh.hmm.gaussians import Mixtures, Moments
+from speechenh.hmm.gaussians import Mixtures, Moments, Shares
 from speechenh.hmm.graph import Graph
 from speechenh.hmm.model import Hmm
-from speechenh.hmm.search import Alignment, Beam, decode
+from speechenh.hmm.search import Alignment, Beam, decode, state_posteriors
 
 Adaptation = Literal["none", "logadd", "phase", "vts"]
+Paths = Literal["best", "all"]
 
+PHONE_BONUS = 2.0  # log weight for each phone; without it, speech under strong noise is decoded as silence
+POSTERIOR_BEAM = 0.5  # of the Viterbi beam
+MIN_POSTERIOR = 0.01  # of the likeliest state's
 TRACKER_STRIDE = 3  # frames in the noise tracker's hop
 PAUSE_FRAMES = 21  # over which speech must be absent
 PAUSE_SHARE = 0.3
-VTS_ROUNDS = 2
+VTS_ROUNDS = 1
 MISSING_BAND = -12.0  # the log gain of a band above the input's Nyquist frequency
 
 
 @dataclass(frozen=True)
 class Recognition:
-    alignment: Alignment
-    mixtures: Mixtures  # as adapted
-    environment: Environment | None
+    """Features, with the models adapted to them. Each search runs only when its result is asked for."""
+
+    graph: Graph
+    features: Floats
+    beam: Beam
+    mixtures: Mixtures
+    environment: Environment | None = None
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        return decode(self.graph, self.mixtures, self.features, self.beam)
+
+    def shares(self, paths: Paths, sharpness: float = 1.0) -> Shares:
+        """Each frame's Gaussian posteriors, given the best path or summed over all paths."""
+        if paths == "best":
+            return self.mixtures.shares(self.features, self.alignment.pdfs, sharpness)[0]
+        scores = self.mixtures.log_likelihoods(self.features)
+        posteriors, _ = state_posteriors(self.graph, scores, self.beam.scale, self.beam.width * POSTERIOR_BEAM)
+        frames, pdfs = np.nonzero(posteriors > MIN_POSTERIOR * posteriors.max(axis=1, keepdims=True))
+        pairs, gaussians, weights = self.mixtures.shares(self.features[frames], pdfs, sharpness)[0]
+        return Shares(frames[pairs], gaussians, weights * posteriors[frames, pdfs][pairs])
 
 
 def recognise(
     hmm: Hmm, graph: Graph, features: Floats, beam: Beam, adaptation: Adaptation, band_hz: float = RATE / 2
 ) -> Recognition:
-    """`logadd` and `phase` adapt once. `vts` then alternates re-estimating the environment with decoding."""
+    """`logadd` and `phase` adapt to the tracked noise. `vts` goes on to decode, re-estimate and adapt again."""
     if adaptation == "none":
-        return Recognition(decode(graph, hmm.mixtures, features, beam), hmm.mixtures, None)
+        return Recognition(graph, features, beam, hmm.mixtures)
     table = None if adaptation == "logadd" else hmm.phase_table
     environment = initial_environment(features, band_hz)
-    for rounds_left in range(VTS_ROUNDS if adaptation == "vts" else 0, -1, -1):
+    mixtures = adapt(hmm.mixtures, environment, table)
+    for _ in range(VTS_ROUNDS if adaptation == "vts" else 0):
+        rough = Recognition(graph, features, replace(beam, max_active=beam.max_active // 2), mixtures)
+        moments = Moments.zeros(*mixtures.means.shape)
+        moments.add(features, *rough.shares("best"))
+        environment = reestimate(hmm.mixtures, moments, environment, table)
         mixtures = adapt(hmm.mixtures, environment, table)
-        alignment = decode(graph, mixtures, features, beam)
-        if rounds_left:
-            moments = Moments.zeros(*mixtures.means.shape)
-            moments.add(features, *mixtures.shares(features, alignment.pdfs)[0])
-            environment = reestimate(hmm.mixtures, moments, environment, table)
-    return Recognition(alignment, mixtures, environment)
+    return Recognition(graph, features, beam, mixtures, environment)
 
 
 def initial_environment(features: Floats, band_hz: float = RATE / 2) -> Environment:

@@ -19,8 +19,8 @@ class Beam:
     """Log-likelihoods are multiplied by `scale`. Paths more than `width` behind the best are dropped."""
 
     scale: float = 0.1
-    width: float = 12.0
-    max_active: int = 1000  # the width shrinks while more paths than this are alive
+    width: float = 30.0
+    max_active: int = 600  # the width shrinks while more paths than this are alive
 
 
 class Segment(NamedTuple):

@@ -13,7 +13,7 @@ from speechenh.hmm.grammar import read_grammar, word_loop
 from speechenh.hmm.graph import Graph, compile_graph
 from speechenh.hmm.lexicon import GARBAGE, SILENCE, words_of
 from speechenh.hmm.model import Hmm
-from speechenh.hmm.recognition import Adaptation, recognise
+from speechenh.hmm.recognition import Adaptation, Paths, recognise
 from speechenh.hmm.search import Beam, Segment
 from speechenh.io.archive import read_array, write_archive
 from speechenh.io.atomic import atomic_file
@@ -35,9 +35,10 @@ class Decoding:
     graph: GraphKind
     grammar: Path | None
     beam: Beam
-    penalty: float
+    phone_bonus: float
     adaptation: Adaptation
     pitch: PitchSource
+    paths: Paths
 
 
 def decode_data(hmm: Hmm, data: DataDir, out: Path, settings: Decoding, spoken: set[str]) -> None:
@@ -59,9 +60,8 @@ def decode_data(hmm: Hmm, data: DataDir, out: Path, settings: Decoding, spoken: 
             if utterance in spoken:
                 from speechenh.training.hmm_speaking import resynthesise
 
-                audio[utterance] = resynthesise(
-                    hmm, recognition, features, data, utterance, out, settings.pitch == "pefac"
-                )
+                pefac = settings.pitch == "pefac"
+                audio[utterance] = resynthesise(hmm, recognition, data, utterance, out, pefac, settings.paths)
             if done % 100 == 0:
                 print(f"{done} utterances", flush=True)
     for unit, table in (("words", "text"), ("phones", "phones")):
@@ -95,11 +95,11 @@ def _prepare(hmm: Hmm, data: DataDir, settings: Decoding) -> tuple[Hmm, Graph | 
     if settings.graph == "transcript":
         return _with_transcript_words(hmm, data), None
     if settings.graph in PHONE_NETWORKS:
-        return hmm, compile_graph(hmm, PHONE_NETWORKS[settings.graph](hmm), settings.penalty)
+        return hmm, compile_graph(hmm, PHONE_NETWORKS[settings.graph](hmm), settings.phone_bonus)
     known = (word for word, pronunciations in hmm.lexicon.items() if pronunciations != [GARBAGE])
     grammar = read_grammar(settings.grammar) if settings.grammar else word_loop(known)
     hmm = networks.with_words(hmm, grammar.words, settings.grammar)
-    return hmm, compile_graph(hmm, networks.pronounce(hmm, grammar), settings.penalty)
+    return hmm, compile_graph(hmm, networks.pronounce(hmm, grammar), settings.phone_bonus)
 
 
 def _with_transcript_words(hmm: Hmm, data: DataDir) -> Hmm:

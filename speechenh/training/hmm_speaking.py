@@ -8,7 +8,7 @@ from speechenh.dsp.pitch import track_pitch
 from speechenh.dsp.vocoder import STATICS, synthesise, voice_features
 from speechenh.enhancers.resynth import speak
 from speechenh.hmm.model import Hmm
-from speechenh.hmm.recognition import Recognition
+from speechenh.hmm.recognition import Paths, Recognition
 from speechenh.io.audio import write_audio
 from speechenh.io.datadir import DataDir, file_stem
 from speechenh.io.text import write_table
@@ -16,11 +16,11 @@ from speechenh.training.hmm_features import read_signal
 
 
 def resynthesise(
-    hmm: Hmm, recognition: Recognition, features: Floats, data: DataDir, utterance: str, out: Path, track: bool
+    hmm: Hmm, recognition: Recognition, data: DataDir, utterance: str, out: Path, pefac: bool, paths: Paths
 ) -> str:
-    """Speak a decoded utterance into `out`/wav, on its own pitch if `track`, and return the file's path."""
+    """Speak a recognised utterance into `out`/wav, on its own pitch if `pefac`, and return the file's path."""
     signal, level = read_signal(data, utterance)
-    speech = speak(hmm, recognition, features, signal, track_pitch(signal, RATE) if track else None)
+    speech = speak(hmm, recognition, signal, track_pitch(signal, RATE) if pefac else None, paths)
     return _written(out, utterance, level * speech)
 
 

@@ -33,7 +33,8 @@ def make_lexicon(data: DataDir, lexicon_file: Path | None, whole_words: bool) ->
     if not counts:
         raise InputError(f"{data.path / 'text'}: holds no words")
     if whole_words:
-        return {word: [f"_{word}"] for word in sorted(counts)}, Counter()
+        vocabulary = {*counts, *(read_lexicon(lexicon_file) if lexicon_file else ())}
+        return {word: [f"_{word}"] for word in sorted(vocabulary)}, Counter()
     lexicon = read_lexicon(lexicon_file) if lexicon_file else english_lexicon(counts)
     unknown = Counter({word: count for word, count in counts.items() if word not in lexicon})
     if 2 * unknown.total() > counts.total():

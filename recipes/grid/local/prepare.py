@@ -4,11 +4,12 @@ import string
 import sys
 from pathlib import Path
 
+import soundfile
 from cyclopts import App
 
 from speechenh.cli.running import run
 from speechenh.errors import InputError
-from speechenh.io.datadir import read_data_dir, write_data_dir
+from speechenh.io.datadir import DataDir, Tables, write_data_dir
 from speechenh.io.text import read_lines
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -30,23 +31,28 @@ app = App(help=__doc__)
 
 @app.default
 def prepare(corpus: Path, out: Path, /, *, speakers: str = "", test_size: int = 0) -> None:
-    """Write OUT/all, OUT/speakers.txt, and OUT/SPEAKER/{train,test}.
+    """Write OUT/SPEAKER/{train,test}, OUT/talkers (all training sentences, for babble), and lists of what is there.
 
     If the first speaker's audio is untrimmed and has alignments, also write OUT/SPEAKER-trimmed/{train,test}.
     """
     recordings = find_recordings(corpus)
     chosen = choose_speakers(corpus, recordings, speakers)
-    everything = {f"{speaker}-{name}": path for speaker in chosen for name, path in recordings[speaker].items()}
-    write_data_dir(out / "all", tables_of(everything))
+    sets, summary, talkers = list(chosen), [], {}
     for speaker in chosen:
-        own = {key: path for key, path in everything.items() if key.startswith(f"{speaker}-")}
+        own = {f"{speaker}-{name}": path for name, path in recordings[speaker].items()}
         if len(own) < TEST_EVERY:
             raise InputError(f"{corpus}: {speaker} has {len(own)} sentences; at least {TEST_EVERY} are needed")
-        divide(tables_of(own), out / speaker, test_size)
+        train, test = divide(tables_of(own), out / speaker, test_size)
+        talkers |= {key: own[key] for key in train}
+        summary.append(f"{speaker} ({len(train)} training and {len(test)} test sentences)")
         if speaker == chosen[0] and (segments := speech_spans(corpus, speaker, own)):
-            divide(tables_of(own) | {"segments": segments}, out / f"{speaker}-trimmed", test_size)
-        print(f"  {speaker}: {len(own)} sentences")
-    (out / "speakers.txt").write_text("".join(f"{speaker}\n" for speaker in chosen))
+            sets.append(f"{speaker}-trimmed")
+            divide(tables_of(own) | {"segments": segments}, out / sets[-1], test_size)
+    write_data_dir(out / "talkers", tables_of(talkers))
+    (out / "speakers.txt").write_text(" ".join(chosen) + "\n")
+    (out / "sets.txt").write_text(" ".join(sets) + "\n")
+    (out / "summary.txt").write_text(f"This run has {', '.join(summary)}; the paper averages four speakers.\n")
+    print(f"  {', '.join(summary)}")
 
 
 def find_recordings(corpus: Path) -> dict[str, dict[str, Path]]:
@@ -70,7 +76,7 @@ def choose_speakers(corpus: Path, recordings: dict[str, dict[str, Path]], asked:
     return chosen
 
 
-def tables_of(recordings: dict[str, Path]) -> dict[str, dict[str, str]]:
+def tables_of(recordings: dict[str, Path]) -> Tables:
     return {
         "wav.scp": {key: str(path) for key, path in recordings.items()},
         "utt2spk": {key: key.partition("-")[0] for key in recordings},
@@ -85,18 +91,17 @@ def sentence_of(path: Path) -> str:
         raise InputError(f"{path}: the name does not spell a GRID sentence, as bbaf2n does") from None
 
 
-def divide(tables: dict[str, dict[str, str]], out: Path, test_size: int) -> None:
-    write_data_dir(out / "all", tables)
-    data = read_data_dir(out / "all")
-    test = data.ids[TEST_EVERY - 1 :: TEST_EVERY]
-    write_data_dir(out / "train", data.subset(set(data.ids) - set(test)).tables)
-    write_data_dir(out / "test", data.subset(test).spread(test_size).tables)
+def divide(tables: Tables, out: Path, test_size: int) -> tuple[list[str], list[str]]:
+    data = DataDir(out, tables)
+    held = data.subset(data.ids[TEST_EVERY - 1 :: TEST_EVERY])
+    train, test = data.subset(set(data.ids) - set(held.ids)), held.spread(test_size)
+    write_data_dir(out / "train", train.tables)
+    write_data_dir(out / "test", test.tables)
+    return train.ids, test.ids
 
 
 def speech_spans(corpus: Path, speaker: str, recordings: dict[str, Path]) -> dict[str, str]:
     """Segments that trim as the official files are trimmed; none unless every file is untrimmed and aligned."""
-    import soundfile
-
     alignments = {path.stem: path for path in corpus.glob(f"**/{speaker}/*.align")}
     segments = {}
     for key, path in recordings.items():

@@ -8,7 +8,7 @@ from cyclopts import App, Parameter, validators
 
 from speechenh.dsp.features import Window
 from speechenh.hmm.lexicon import GARBAGE
-from speechenh.hmm.recognition import Adaptation
+from speechenh.hmm.recognition import PHONE_BONUS, Adaptation, Paths
 from speechenh.hmm.search import Beam
 from speechenh.io.datadir import read_data_dir
 from speechenh.io.model import save_model
@@ -100,15 +100,16 @@ def decode(
     graph: GraphKind,
     adapt: Adaptation,
     pitch: PitchSource = "pefac",
+    paths: Paths = "all",
     grammar: Path | None = None,
     resynthesise: Path | None = None,
     scale: Positive = Beam.scale,
     beam: Positive = Beam.width,
     max_active: Count = Beam.max_active,
-    penalty: float = 0.0,
+    phone_bonus: float = PHONE_BONUS,
 ) -> None:
     """Write transcripts, alignments, and audio for the utterances that the data directory RESYNTHESISE lists."""
-    settings = Decoding(graph, grammar, Beam(scale, beam, max_active), penalty, adapt, pitch)
+    settings = Decoding(graph, grammar, Beam(scale, beam, max_active), phone_bonus, adapt, pitch, paths)
     spoken = set(read_data_dir(resynthesise).ids) if resynthesise else set()
     hmm_decoding.decode_data(estimate([model]), read_data_dir(data), out, settings, spoken)
 

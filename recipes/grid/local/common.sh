@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Sourced by the stages. A "set" is a speaker, such as s1, or a speaker's trimmed copy, s1-trimmed.
+
+# read_sets: set the arrays $sets and $whole_sets, the speakers as the corpus has them.
+read_sets() {
+  read -ra sets <"$data/corpus/sets.txt"
+  read -ra whole_sets <"$data/corpus/speakers.txt"
+}
+
+# variant_of SET: how results.tsv names it.
+variant_of() {
+  if [[ $1 = *-trimmed ]]; then echo "speaker=${1%-trimmed},trimmed=yes"; else echo "speaker=$1"; fi
+}
+
+# recognise SYSTEM VARIANT MODEL TEST PART OUT [OPTION...]: decode TEST/PART as the paper's SYSTEM, such as TRI_N, and
+# write the accuracy in OUT/accuracy: of phones where no word is decoded, else of words.
+recognise() {
+  local system=$1 variant=$2 model=$3 test=$4 part=$5 out=$6 graph=() truth=$4/$5/text heard=text metric=word_acc
+  shift 6
+  case $system in
+    *_F) graph=(--graph transcript) ;;
+    *_G) graph=(--graph grammar --grammar "$grammar") ;;
+    WORD_N) graph=(--graph words) ;;
+    *) truth=$test/phones.txt heard=phones metric=phone_acc ;;
+  esac
+  echo "  $system ($variant), $part"
+  "$steps/decode.sh" ${graph[@]+"${graph[@]}"} "$@" "$model" "$test/$part" "$out"
+  speechenh-tool score accuracy "$truth" "$out/$heard" "$out/accuracy" --system "$system" --variant "$variant" \
+    --metric "$metric" --conditions "$test/$part" >"$out/log/accuracy.log"
+}
+
+# model_of SYSTEM SET: the clean model that it decodes with.
+model_of() {
+  echo "$exp/models/$2/$(tr '[:upper:]' '[:lower:]' <<<"${1%_*}")/final.npz"
+}

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Compute features
+. "$(dirname "$0")/../path.sh"
+. "$utils/stage.sh"
+. "$recipe/local/common.sh"
+reads "$data/corpus" "$data/mixed"
+writes "$data/train" "$data/test"
+
+read_sets
+for set in "${sets[@]}"; do
+  test=$data/test/$set
+  "$steps/make_features.sh" --window "$window" "$data/corpus/$set/train" "$data/train/$set"
+  "$steps/make_features.sh" --window "$window" --voice false "$data/mixed/$set" "$test/all"
+  python "$recipe/local/divide_test.py" "$test" "$recipe/conf/lexicon.txt" --scored-size "$scored_size"
+done
