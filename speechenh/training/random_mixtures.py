@@ -19,6 +19,7 @@ HERTZ = np.maximum(np.arange(BINS, dtype=np.float32), 0.5) * BIN_HZ
 WARPED = np.log1p(HERTZ / 300) / np.log1p(HERTZ[-1] / 300)
 RIPPLES = np.cos(np.pi * np.arange(1, 13)[:, None] * WARPED) / np.arange(1, 13)[:, None]
 PAUSE_LEVEL = 0.2
+SNR_RANGES, SNR_SHARES = ((-50, -35), (-7, 16), (16, 60)), (0.03, 0.86, 0.11)  # from noise alone to clean speech
 FADE = np.linspace(0, 1, STFT.hop, dtype=np.float32)
 
 
@@ -42,6 +43,28 @@ def _high_pass(rng: Rng, lowest: float, highest: float) -> Floats:
 
 def _low_pass(rng: Rng, lowest: float, highest: float) -> Floats:
     return 1 / np.sqrt(1 + np.minimum(HERTZ / rng.uniform(lowest, highest), 1.3) ** rng.uniform(40, 120))
+
+
+def _responses(rng: Rng, narrowband: bool) -> tuple[Floats, Floats]:
+    """What the speech goes through, and the part of that which the noise goes through too."""
+    voice, channel = _colour(rng, rng.uniform(1, 7)), np.ones(BINS, np.float32)
+    if rng.random() < (0.6 if narrowband else 0.1):
+        telephone = _high_pass(rng, 150, 450) * (HERTZ / 1000) ** rng.uniform(0, 0.7)
+        telephone *= _low_pass(rng, 3300, 4000) if narrowband else 1
+        voice, channel = (voice, telephone) if rng.random() < 0.5 else (voice * telephone, channel)
+    elif rng.random() < 0.15:
+        channel = _low_pass(rng, 3500, 7500)
+    bins = BINS // 2 + 1 if narrowband else BINS
+    return (voice * channel)[:bins], channel[:bins]
+
+
+def _dip(rng: Rng, frames: int, chance: float) -> Floats:
+    """A gain for each frame, (frames, 1), that by `chance` falls away for a while: a fade, a dropout, a sound's end."""
+    if rng.random() > chance:
+        return np.ones((frames, 1), np.float32)
+    distance = abs(np.arange(frames) - rng.choice([0, frames, rng.integers(frames)]))
+    depth = np.clip((log_uniform(rng, 1, frames / 3) - distance) / log_uniform(rng, 1, 12), 0, 1)
+    return (log_uniform(rng, 1e-3, 0.3) ** depth).astype(np.float32)[:, None]
 
 
 def _unit(spectrum: Complexes) -> Complexes:
@@ -89,8 +112,9 @@ class Mixer:
             crowd += _at_random_speed(rng, [group], NOISE_SAMPLES, 1.3)
         return crowd
 
-    def _utterance(self, rng: Rng, length: int) -> Floats:
-        spoken = length if rng.random() < 0.55 else int(length * rng.uniform(0.4, 0.95))
+    def _utterance(self, rng: Rng, frames: int) -> Complexes:
+        length = frames * STFT.hop
+        spoken = length if rng.random() < 0.55 else int(length * rng.triangular(0.15, 0.7, 0.95))
         for _ in range(10):  # a long pause is no example of speech
             if rms(excerpt := _at_random_speed(rng, self.speech, spoken, self.voice_spread)) > PAUSE_LEVEL:
                 break
@@ -99,32 +123,27 @@ class Mixer:
         samples = white(rng, length) * (rms(excerpt) * log_uniform(rng, 1e-4, 3e-3))  # no recording is truly silent
         start = rng.integers(length - spoken + 1)
         samples[start : start + spoken] += excerpt
-        return samples
+        if rng.random() < 0.08:  # the talker's own room is kept
+            samples = reverberate(rng, samples, rng.uniform(0, 15))
+        return STFT.forward(samples)[:frames]
 
     def mixture(self, rng: Rng, noises: Sequence[Complexes]) -> tuple[Complexes, Complexes]:
-        """The spectra of clean speech and of its mixture with some of `noises`."""
+        """The spectra of clean speech and of its mixture with some of `noises`; narrowband four times in ten."""
         frames = int(rng.choice(FRAME_COUNTS))
-        response, channel = _colour(rng, 5), np.ones(BINS, np.float32)
-        narrowband = rng.random() < 0.4
-        if rng.random() < (0.6 if narrowband else 0.1):  # a telephone, which the noise may or may not go through
-            telephone = _high_pass(rng, 150, 450) * (HERTZ / 1000) ** rng.uniform(0, 0.7)
-            telephone *= _low_pass(rng, 3300, 4000) if narrowband else 1
-            response, channel = (response, telephone) if rng.random() < 0.5 else (response * telephone, channel)
-        elif rng.random() < 0.15:
-            channel = _low_pass(rng, 3500, 7500)
-        bins = BINS // 2 + 1 if narrowband else BINS
-        clean = _unit(
-            STFT.forward(self._utterance(rng, (frames - 1) * STFT.hop))[:, :bins] * (response * channel)[:bins]
-        )
+        response, channel = _responses(rng, narrowband=rng.random() < 0.4)
+        clean = _unit(self._utterance(rng, frames)[:, : len(channel)] * response)
         noise = np.zeros_like(clean)
         for layer in range(rng.choice([1, 2, 3], p=[0.45, 0.4, 0.15])):
             source = noises[rng.integers(len(noises))]
             start = rng.integers(len(source) - frames)
-            shape = _colour(rng, rng.uniform(1, 10)) * channel
+            shape = _colour(rng, rng.uniform(1, 10))
             if rng.random() < 0.2:  # rumble
                 shape *= (1 + HERTZ / log_uniform(rng, 30, 500)) ** -rng.uniform(0.3, 1.5)
-            noise += _unit(source[start : start + frames, :bins] * shape[:bins]) * (
-                log_uniform(rng, 0.08, 1) if layer else 1
-            )
-        snr_db = rng.uniform(-7, 16) if rng.random() < 0.88 else rng.uniform(16, 60)
-        return clean, clean + _unit(noise) * 10 ** (-snr_db / 20)
+            excerpt = _unit(source[start : start + frames, : len(channel)] * (shape[: len(channel)] * channel))
+            noise += excerpt * (_dip(rng, frames, 0.06) * (log_uniform(rng, 0.08, 1) if layer else 1))
+        low, high = SNR_RANGES[rng.choice(len(SNR_RANGES), p=SNR_SHARES)]
+        level = _dip(rng, frames, 0.08)
+        level[0] *= log_uniform(rng, 0.1, 1)  # a recording fills only part of its first and last frames
+        level[-2:] *= np.array([[rng.uniform(0.7, 1)], [log_uniform(rng, 1e-4, 1)]])
+        clean *= level
+        return clean, clean + _unit(noise) * (level * 10 ** (-rng.uniform(low, high) / 20))
