@@ -42,7 +42,7 @@ class Resynth(Enhancer):
 
 
 def speak(hmm: Hmm, recognition: Recognition, signal: Floats, f0: Floats | None, paths: Paths = "all") -> Floats:
-    """Clean speech for a recognised, normalised `signal`, at its speech level. Without `f0`, the HMMs give the pitch."""
+    """Clean speech for a recognised, normalised `signal`, at its speech level. Without `f0`, the HMMs give pitch."""
     if hmm.voice is None:
         raise InputError("the model cannot speak: it was trained on features made with --voice false")
     shares, frames = recognition.shares(paths, SHARPNESS), len(recognition.features)

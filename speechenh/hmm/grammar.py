@@ -136,7 +136,7 @@ class _Parser:
             if token in "{<":
                 self._join(inner, inner)
             return inner._replace(optional=inner.optional or token in "[{")
-        if token in ("|", "=", *_CLOSERS.values()) or not words_of(token):
+        if token in ("|", "=", ";", *_CLOSERS.values()) or not words_of(token):
             self._fail(f"expected a word, found {f'`{token}`' if token else 'the end of the file'}")
         self.words += words_of(token)
         self.follows.append(set())

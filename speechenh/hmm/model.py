@@ -41,8 +41,10 @@ class Hmm:
             reals["voice"] = self.voice
         arrays: dict[str, Any] = {name: values.astype(precision) for name, values in reals.items()}
         arrays |= {"weights": mixtures.weights.astype(np.float32), "stay": self.stay.astype(np.float32)}
-        arrays |= {"offsets": mixtures.offsets, "triphones": self.triphones.astype(np.int32)}
-        arrays |= {"phones": tree.phones, "positions": tree.positions, "lefts": tree.lefts, "rights": tree.rights}
+        counts = {"offsets": mixtures.offsets, "triphones": self.triphones}
+        counts |= {"phones": tree.phones, "positions": tree.positions}
+        arrays |= {name: values.astype(np.min_scalar_type(values.max(initial=0))) for name, values in counts.items()}
+        arrays |= {"lefts": tree.lefts, "rights": tree.rights}
         return Model(KIND, {"phones": self.phones, "lexicon": self.lexicon, "window": self.window}, arrays)
 
     @classmethod
@@ -51,11 +53,12 @@ class Hmm:
         try:
             settings, arrays = model.settings, model.arrays
             reals = {name: values.astype(np.float32) for name, values in arrays.items() if values.dtype.kind == "f"}
-            tree = Tree(*(arrays[name] for name in ("phones", "positions", "lefts", "rights")))
-            mixtures = Mixtures(arrays["offsets"], reals["weights"], reals["means"], reals["deviations"] ** 2)
+            counts = {name: arrays[name].astype(int) for name in ("offsets", "triphones", "phones", "positions")}
+            tree = Tree(counts["phones"], counts["positions"], arrays["lefts"], arrays["rights"])
+            mixtures = Mixtures(counts["offsets"], reals["weights"], reals["means"], reals["deviations"] ** 2)
             hmm = cls(
                 settings["phones"], settings["lexicon"], settings["window"], tree, mixtures, reals["stay"],
-                arrays["triphones"], reals["phase_table"], reals.get("voice"),
+                counts["triphones"], reals["phase_table"], reals.get("voice"),
             )  # fmt: skip
             if not (all(np.isfinite(values).all() for values in reals.values()) and hmm._is_consistent()):
                 raise ValueError("its arrays do not fit together")
@@ -74,5 +77,6 @@ class Hmm:
             and tree.lefts.shape == tree.rights.shape == (mixtures.pdfs, len(self.phones))
             and tree.phones.shape == tree.positions.shape == self.stay.shape == (mixtures.pdfs,)
             and all(len(positions) > 1 and all(positions) for positions in tree.leaves)
+            and 2 * len(self.phase_table) == mixtures.means.shape[1]
             and (self.voice is None or self.voice.shape[:2] == (2, len(mixtures.weights)))
         )

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from speechenh.arrays import Floats
-from speechenh.dsp.features import BANDS, RATE
+from speechenh.arrays import Bools, Floats
+from speechenh.dsp.features import BANDS, FLOOR, RATE
 from speechenh.dsp.mel import dct_matrix, mel_centres
 from speechenh.dsp.noise_tracking import track_noise
 from speechenh.hmm.adaptation import VARIANCE_FLOOR, Environment, adapt, reestimate
@@ -26,7 +26,7 @@ TRACKER_STRIDE = 3  # frames in the noise tracker's hop
 PAUSE_FRAMES = 21  # over which speech must be absent
 PAUSE_SHARE = 0.3
 VTS_ROUNDS = 1
-MISSING_BAND = -12.0  # the log gain of a band above the input's Nyquist frequency
+MISSING_BAND = -25.0  # the log gain of a band above the input's Nyquist frequency
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ def recognise(
     if adaptation == "none":
         return Recognition(graph, features, beam, hmm.mixtures)
     table = None if adaptation == "logadd" else hmm.phase_table
+    if (missing := _missing_bands(band_hz)).any():
+        # What leaks into these bands, as at the ends of the audio, would pass for loud speech.
+        log_mel = features.reshape(-1, 2, BANDS) @ dct_matrix(BANDS)
+        log_mel[:, :, missing] = [[np.log(FLOOR)], [0]]
+        features = (log_mel @ dct_matrix(BANDS).T).reshape(features.shape).astype(np.float32)
     environment = initial_environment(features, band_hz)
     mixtures = adapt(hmm.mixtures, environment, table)
     for _ in range(VTS_ROUNDS if adaptation == "vts" else 0):
@@ -83,6 +88,11 @@ def initial_environment(features: Floats, band_hz: float = RATE / 2) -> Environm
     presence = np.log((power / tracked).mean(axis=1))
     smoothed = np.convolve(np.pad(presence, PAUSE_FRAMES // 2, "edge"), np.ones(PAUSE_FRAMES), "valid")
     pauses = np.argsort(smoothed)[: 1 + int(PAUSE_SHARE * len(smoothed))]
-    channel = np.where(mel_centres(BANDS, RATE) < band_hz, 0, MISSING_BAND)
+    channel = MISSING_BAND * _missing_bands(band_hz)
     variance = np.maximum(features[pauses].var(axis=0), 100 * VARIANCE_FLOOR)
     return Environment(log_mel[pauses].mean(axis=0), variance, channel, channel)
+
+
+def _missing_bands(band_hz: float) -> Bools:
+    """Those that lie mostly above the audio's bandwidth, of which resamplers keep 95%."""
+    return mel_centres(BANDS, RATE) > 0.95 * band_hz
