@@ -14,7 +14,7 @@ from types import FrameType
 from typing import IO
 
 import slurm
-from stamps import RefusalError, finish, option, read_json, stage_number, stage_scripts, write_json
+from stamps import RefusalError, finish, option, read_json, stage_number, stage_scripts, stamp_file, write_json
 
 # Leads the stages' process group and ends it when the driver's pipe closes, which even kill -9 brings about.
 WATCHDOG = "trap '' TERM INT HUP; read -r finished || { kill -TERM 0; sleep 0.5; kill -KILL 0; }"
@@ -76,7 +76,11 @@ def run_stages(scripts: list[Path], work: Path, group: int) -> int | None:
             if subprocess.call(["bash", script], env=environment, stdin=subprocess.DEVNULL, process_group=group):
                 return stage_number(script)
             seconds = time.monotonic() - started
-            say(f"  done in {duration(seconds)}" if finish(work, script, seconds) else "  up to date, skipped")
+            if finish(work, script, seconds):
+                say(f"  done in {duration(seconds)}")
+            else:
+                outputs = read_json(stamp_file(work, script))["outputs"]
+                say(f"  up to date: {', '.join(outputs[:4])}{', ...' if outputs[4:] else ''}")
         except KeyboardInterrupt:
             return stage_number(script)
     return None
@@ -127,9 +131,7 @@ def main(settings: str, given: str, *command: str) -> None:
         slurm.cancel_recorded(state / "slurm")
     if failed is not None:
         sys.exit(f"Stage {failed} did not finish. To resume:\n  {resume_command(list(command), failed)}")
-    say(f"Finished in {duration(time.monotonic() - started)}.")
-    if scripts[-1] == every[-1] and (report := work / "exp/report/index.html").exists():
-        say(f"Report: {report}")
+    say(f"Finished in {duration(time.monotonic() - started)}. The work folder is {work}")
 
 
 if __name__ == "__main__":
