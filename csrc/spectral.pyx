@@ -29,6 +29,15 @@ cdef inline float log_spectral_gain(float prior, float posterior) noexcept nogil
     return min(wiener * sqrtf(smooth / v), one)
 
 
+def log_spectral(const float[:, ::1] prior, const float[:, ::1] posterior, float[:, ::1] gain):
+    """The log-spectral gain for given prior and posterior SNRs."""
+    cdef Py_ssize_t t, k
+    with nogil:
+        for t in range(posterior.shape[0]):
+            for k in range(posterior.shape[1]):
+                gain[t, k] = log_spectral_gain(prior[t, k], posterior[t, k])
+
+
 def decision_directed(const float[:, ::1] posterior, float[::1] previous, float[:, ::1] gain,
                       float memory, float min_prior):
     """The log-spectral gain under the decision-directed prior. `previous` carries the last clean-to-noise ratio."""

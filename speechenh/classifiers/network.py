@@ -1,4 +1,4 @@
-"""The frame classifier's network: features of each band and frame in, the logit of its gain out."""
+"""The frame classifier: a small convolutional and recurrent network that gives each band's share of speech."""
 
 from dataclasses import asdict, dataclass
 
@@ -64,26 +64,26 @@ class FrameClassifier:
     weights: Weights
 
     @classmethod
-    def untrained(cls, architecture: Architecture, rng: np.random.Generator) -> "FrameClassifier":
+    def untrained(cls, architecture: Architecture) -> "FrameClassifier":
         weights: Weights = {}
-        logits(Pass(weights, rng=rng), np.zeros((1, BANDS, FEATURES), np.float32), architecture)
+        logits(Pass(weights, rng=np.random.default_rng(0)), np.zeros((1, BANDS, FEATURES), np.float32), architecture)
         return cls(architecture, weights)
 
     @classmethod
     def from_model(cls, model: Model) -> "FrameClassifier":
         weights = {name: array.astype(np.float32) for name, array in model.part(PREFIX).items()}
         classifier = cls(Architecture(**model.settings["classifier"]), weights)
-        if not np.isfinite(classifier.band_gain(np.ones((1, BINS), np.complex64))).all():  # also checks every shape
+        if not np.isfinite(classifier.share_of_speech(np.ones((1, BINS), np.complex64))).all():  # checks the shapes too
             raise ValueError("its weights are not finite")
         return classifier
 
     def to_model(self) -> Model:
-        """A guided model that has no HMM."""
+        """A guided model that has no HMMs."""
         settings = {"classifier": asdict(self.architecture), "front_end": {"hop_seconds": HOP_SECONDS, "bands": BANDS}}
         return Model(
             "guided", settings, {PREFIX + name: array.astype(np.float16) for name, array in self.weights.items()}
         )
 
-    def band_gain(self, spectrum: Complexes, run: Pass | None = None) -> Floats:
-        """(frames, bins) to each band's share of speech, (frames, BANDS). Training passes its own `run`."""
+    def share_of_speech(self, spectrum: Complexes, run: Pass | None = None) -> Floats:
+        """(frames, bins) to a gain from 0 to 1, (frames, BANDS). Training passes its own `run`."""
         return sigmoid(logits(run or Pass(self.weights), band_features(spectrum), self.architecture)[..., 0])

@@ -49,7 +49,7 @@ def test_every_gradient_matches_finite_differences():
 
 
 def test_a_model_whose_weights_do_not_fit_is_refused():
-    model = FrameClassifier.untrained(Architecture(blocks=1), np.random.default_rng(0)).to_model()
+    model = FrameClassifier.untrained(Architecture(blocks=1)).to_model()
     name = next(name for name in model.arrays if name.endswith("taps"))
     model.arrays[name] = model.arrays[name][:, :4]
     with pytest.raises(ValueError, match="shape"):

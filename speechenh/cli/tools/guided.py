@@ -7,9 +7,10 @@ from typing import Annotated
 from cyclopts import App, Parameter, validators
 
 from speechenh.cli.parallel import usable_cores
+from speechenh.cli.train import pesq_or_nan
 from speechenh.io.datadir import read_data_dir
-from speechenh.io.model import save_model
-from speechenh.training.guided import read_speech, train_classifier
+from speechenh.io.model import load_model, save_model
+from speechenh.training.guided import GuidedTraining
 
 app = App(name="speechenh-tool guided", help=__doc__)
 Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
@@ -27,7 +28,28 @@ def classifier(
 ) -> None:
     """Train the frame classifier on DATA mixed with noise. OUT is a guided model without an HMM."""
     checkpoint = out.with_suffix(".checkpoint.npz")
-    speech, threads = read_speech(read_data_dir(data)), min(threads, usable_cores())
-    trained = train_classifier(speech, noise_dir, steps, threads, partial(print, flush=True), from_scratch, checkpoint)
-    save_model(out, trained.to_model())
+    save_model(out, _training(data, noise_dir, steps, threads).classifier(from_scratch, checkpoint))
     checkpoint.unlink(missing_ok=True)
+
+
+@app.command
+def guidance(
+    data: Path,
+    model: Path,
+    out: Path,
+    *,
+    steps: Positive,
+    noise_dir: Path | None = None,
+    threads: Positive = 1,
+    hmm: Path | None = None,
+) -> None:
+    """Add HMMs to the classifier in MODEL: those in --hmm, or else the shipped ones fitted to DATA."""
+    save_model(
+        out, _training(data, noise_dir, steps, threads).with_guidance(load_model(model, "guided"), pesq_or_nan, hmm)
+    )
+
+
+def _training(data: Path, noise_dir: Path | None, steps: int, threads: int) -> GuidedTraining:
+    return GuidedTraining.of(
+        read_data_dir(data), noise_dir, steps, min(threads, usable_cores()), partial(print, flush=True)
+    )

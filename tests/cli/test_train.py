@@ -1,0 +1,74 @@
+"""`speechenh train`, and guided enhancement with the model that it makes."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from speechenh import InputError, enhance
+from speechenh.dsp.bands import pool
+from speechenh.dsp.stft import power_of
+from speechenh.enhancers.guidance import Guide
+from speechenh.hmm.speech_prior import STFT
+from speechenh.io.audio import find_audio
+from speechenh.io.model import load_bundle
+
+
+def train(*arguments):
+    return subprocess.run(["speechenh", "train", *arguments], capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def model(repository, tmp_path_factory):
+    folder, corpus = tmp_path_factory.mktemp("my voice"), repository / "recipes/demo/corpus"
+    for path in find_audio(corpus / "speech")[1:41]:  # the first is the test sentence
+        shutil.copy(path, folder)
+    result = train(folder, folder / "model", "--noise-dir", corpus / "noise", "--steps", "10")
+    assert result.returncode == 0, result.stderr
+    return folder / "model"
+
+
+@pytest.fixture(scope="module")
+def noisy(sentence):
+    return sentence + np.random.default_rng(0).normal(0, sentence.std(), len(sentence))
+
+
+def test_the_hmms_expect_the_clean_spectrum_through_noise(model, sentence, noisy):
+    guide = Guide.from_model(load_bundle(model).load("guided"), None)
+    expected = guide.prior.expected_power(STFT.forward(noisy), guide.graph)
+    clean, observed = (pool(power_of(STFT.forward(samples))) for samples in (sentence, noisy))
+    floor = 1e-4 * clean.mean()
+    ours, unprocessed = (abs(np.log((power + floor) / (clean + floor))).mean() for power in (expected, observed))
+    assert ours < unprocessed / 2
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 48000])
+@pytest.mark.parametrize("with_grammar", [False, True])
+def test_the_model_enhances(model, sentence, noisy, rate, with_grammar, repository):
+    clean, noisy = (soxr.resample(samples, 16000, rate) for samples in (sentence, noisy))
+    grammar = repository / "recipes/grid/conf/grammar.txt" if with_grammar else None
+    assert np.std(enhance(noisy, rate, model=model, grammar=grammar) - clean) < 0.55 * np.std(noisy - clean)
+
+
+@pytest.mark.parametrize("length", [2, 100, 256, 700])
+def test_the_model_survives_short_input_and_silence(model, noisy, length):
+    for samples in (noisy[:length], np.pad(noisy[:length], 5000)):
+        assert np.isfinite(enhance(samples, 16000, model=model)).all()
+
+
+def test_what_a_model_cannot_do_is_an_error(model, noisy, repository):
+    with pytest.raises(InputError, match="no model for parts"):
+        enhance(noisy, 16000, "parts", model)
+    with pytest.raises(InputError, match="no HMMs"):
+        enhance(noisy, 16000, grammar=repository / "recipes/grid/conf/grammar.txt")
+
+
+def test_bad_training_input_is_refused_at_once(tmp_path, sentence):
+    soundfile.write(tmp_path / "a.wav", sentence, 16000)
+    assert "training needs 10 s" in train(tmp_path, tmp_path / "model").stderr
+    assert "holds more than a model" in train(tmp_path, tmp_path).stderr
+    soundfile.write(tmp_path / "b.wav", 0 * sentence, 16000)
+    assert "b.wav: b is silent" in train(tmp_path, tmp_path / "model").stderr
