@@ -1,4 +1,5 @@
 import os
+import re
 import resource
 import shlex
 import shutil
@@ -156,3 +157,8 @@ def test_a_step_checks_its_arguments(repository):
     result = subprocess.run([repository / "steps/enhance.sh", "one"], capture_output=True, text=True)
     assert result.returncode == 1
     assert "Usage: steps/enhance.sh [options] DATA OUT" in result.stderr
+
+
+def test_a_steps_own_option_named_steps_keeps_its_default(repository):
+    output = subprocess.check_output([repository / "steps/train_guided.sh", "--help"], text=True)
+    assert re.search(r"--steps N .* \[\d+\]\n", output)
