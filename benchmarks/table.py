@@ -15,11 +15,22 @@ class Row:
     peer_quality: str = ""
 
 
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+
+
 def markdown(rows: list[Row]) -> str:
-    lines = ["| Work | Peer | Ours, s | Peer's, s | Times faster | Our quality | Peer's quality |", "|---" * 7 + "|"]
-    lines += [
-        f"| {row.work} | {row.peer} | {row.our_seconds:.3g} | {row.peer_seconds:.3g} "
-        f"| {row.peer_seconds / row.our_seconds:.1f} | {row.our_quality} | {row.peer_quality} |"
+    header = ["Work", "Peer", "Ours, s", "Peer's, s", "Times faster", "Our quality", "Peer's quality"]
+    cells = [
+        [
+            row.work,
+            row.peer,
+            f"{row.our_seconds:.3g}",
+            f"{row.peer_seconds:.3g}",
+            f"{row.peer_seconds / row.our_seconds:.1f}",
+            row.our_quality,
+            row.peer_quality,
+        ]
         for row in rows
     ]
-    return "\n".join(lines)
+    return table(header, cells)

@@ -1,4 +1,4 @@
-"""`guided`: a frame classifier finds each band's share of speech, and a speaker's HMMs say what the speech should be."""
+"""`guided`: a classifier finds each band's share of speech, and a speaker's HMMs say what that speech should be."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,0 +1,50 @@
+"""What each half of a guided model with HMMs contributes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cyclopts import App
+
+from benchmarks.enhancement import try_ours
+from benchmarks.table import table
+from speechenh.arrays import Complexes, Floats
+from speechenh.classifiers.network import FrameClassifier
+from speechenh.dsp.bands import pool, spread
+from speechenh.dsp.gains import log_spectral_gain
+from speechenh.dsp.noise_tracking import track_noise
+from speechenh.dsp.stft import power_of
+from speechenh.enhancers.base import Enhancer, SpectralEnhancer
+from speechenh.enhancers.baselines import TRACKER_BIAS
+from speechenh.enhancers.guidance import Guide
+from speechenh.enhancers.guided import Guided
+from speechenh.io.model import load_bundle
+
+
+@dataclass
+class HmmAlone(SpectralEnhancer):
+    """The HMMs hear the noisy input as it is, and the noise comes from the tracker."""
+
+    guide: Guide
+
+    def gain_from_spectrum(self, spectrum: Complexes) -> Floats:
+        power = power_of(spectrum)
+        speech = self.guide.prior.expected_power(spectrum, self.guide.graph)
+        noise = pool(TRACKER_BIAS * track_noise(power)) + 1e-20
+        return spread(log_spectral_gain(pool(power), noise, speech), spectrum.shape[1])
+
+
+def main(model: Path, *test_sets: Path, grammar: Path | None = None) -> None:
+    """Print PESQ / STOI / SI-SDR on each test set of short files: a folder with clean/ and noisy/."""
+    stored = load_bundle(model).load("guided")
+    classifier = FrameClassifier.from_model(stored)
+    systems: dict[str, Enhancer] = {"Classifier alone": Guided(classifier)}
+    for label, words in ({"": None} | ({", with the grammar": grammar} if grammar else {})).items():
+        guide = Guide.from_model(stored, words)
+        systems |= {f"HMMs alone{label}": HmmAlone(guide), f"Both{label}": Guided(classifier, guide)}
+    rows = [[name, *(try_ours(system.enhance, each)[1] for each in test_sets)] for name, system in systems.items()]
+    print(f"The HMMs' weight is {stored.settings['hmm_weight']}.\n")
+    print(table(["System", *(test_set.name for test_set in test_sets)], rows))
+
+
+if __name__ == "__main__":
+    App(default_command=main)()

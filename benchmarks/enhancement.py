@@ -1,0 +1,75 @@
+"""Quality and speed beside other denoisers. As a program, it tabulates the quality on any test sets."""
+
+import os
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from cyclopts import App
+from threadpoolctl import threadpool_limits
+
+import speechenh
+from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
+from benchmarks.table import Row, table
+from speechenh.evaluation.metrics import measure
+from speechenh.io.audio import read_mono
+
+RIVALS = {"logmmse": ("logmmse 1.5", "noisereduce"), "guided": ("RNNoise", "DeepFilterNet3")}
+METRICS = {"pesq": ".2f", "stoi": ".3f", "si_sdr": ".1f"}
+
+
+def quality(test_set: Path, enhanced: Path) -> str:
+    """Mean raw PESQ / STOI / SI-SDR against TEST_SET/clean."""
+    scores = []
+    for path in sorted((test_set / "clean").iterdir()):
+        clean, rate = read_mono(path)
+        scores.append(measure(clean, read_mono(enhanced / path.name)[0], rate, list(METRICS)).values)
+    return " / ".join(format(np.mean([one[name] for one in scores]), style) for name, style in METRICS.items())
+
+
+def try_ours(denoise: Denoiser, test_set: Path) -> tuple[float, str]:
+    with tempfile.TemporaryDirectory() as out, threadpool_limits(1):
+        return time_folder(denoise, test_set / "noisy", Path(out)), quality(test_set, Path(out))
+
+
+def try_system(name: str, test_set: Path, peers: Path) -> tuple[float, str]:
+    """CPU seconds on one thread, and the quality, of a peer or of one of our methods as it ships."""
+    if name not in PEERS:
+        return try_ours(partial(speechenh.enhance, method=name), test_set)
+    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    with tempfile.TemporaryDirectory() as out:
+        command = [
+            peers / "bin/python",
+            Path(__file__).with_name("enhancement_peers.py"),
+            name,
+            test_set / "noisy",
+            out,
+        ]
+        seconds = float(subprocess.check_output(command, env=os.environ | one_thread).split()[-1])
+        return seconds, quality(test_set, Path(out))
+
+
+def run(peers: Path, data: Path, work: Path) -> list[Row]:
+    test_set, rows = data / "voicebank_demand", []
+    length = sum(len(samples) / rate for samples, rate in map(read_mono, (test_set / "noisy").iterdir()))
+    for method, rivals in RIVALS.items():
+        our_seconds, our_quality = try_system(method, test_set, peers)
+        for rival in rivals:
+            seconds, their_quality = try_system(rival, test_set, peers)
+            rows.append(Row(f"`{method}` on {length:.0f} s", rival, our_seconds, seconds, our_quality, their_quality))
+    return rows
+
+
+def main(
+    *test_sets: Path, systems: str = ",".join(["guided", "logmmse", *PEERS]), peers: Path = Path(".venv-peers")
+) -> None:
+    """Print PESQ / STOI / SI-SDR of each system on each test set: a folder with clean/ and noisy/."""
+    rows = [["Unprocessed", *(quality(test_set, test_set / "noisy") for test_set in test_sets)]]
+    rows += [[name, *(try_system(name, test_set, peers)[1] for test_set in test_sets)] for name in systems.split(",")]
+    print(table(["System", *(test_set.name for test_set in test_sets)], rows))
+
+
+if __name__ == "__main__":
+    App(default_command=main)()
