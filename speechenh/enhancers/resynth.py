@@ -12,12 +12,11 @@ from speechenh.dsp.mel import dct_matrix
 from speechenh.dsp.pitch import track_pitch
 from speechenh.enhancers.base import Enhancer, Options
 from speechenh.errors import InputError
+from speechenh.hmm.enhancement_graph import enhancement_graph
 from speechenh.hmm.generation import generate
-from speechenh.hmm.grammar import read_grammar
-from speechenh.hmm.graph import Graph, compile_graph
+from speechenh.hmm.graph import Graph
 from speechenh.hmm.model import Hmm
-from speechenh.hmm.networks import phone_loop, pronounce, with_words
-from speechenh.hmm.recognition import PHONE_BONUS, Paths, Recognition, recognise
+from speechenh.hmm.recognition import Paths, Recognition, recognise
 from speechenh.hmm.search import Beam
 from speechenh.io.model import Model
 
@@ -64,8 +63,4 @@ def speak(hmm: Hmm, recognition: Recognition, signal: Floats, f0: Floats | None,
 
 def build(model: Model, options: Options) -> Enhancer:
     hmm = Hmm.from_model(model)
-    if not options.grammar:
-        return Resynth(hmm, compile_graph(hmm, phone_loop(hmm), PHONE_BONUS))
-    grammar = read_grammar(options.grammar)
-    hmm = with_words(hmm, grammar.words, options.grammar)
-    return Resynth(hmm, compile_graph(hmm, pronounce(hmm, grammar), PHONE_BONUS))
+    return Resynth(hmm, enhancement_graph(hmm, options.grammar))

@@ -55,7 +55,7 @@ def add_table_2(report: Report, clean: Results) -> None:
         rows.append([system, *(value for pair in zip(measured, published, strict=True) for value in pair)])
     header = ["System", "Accuracy, %", "Published", "PESQ", "Published", "NCM", "Published"]
     report.table("F is forced alignment, G the grammar, N no grammar", header, rows)
-    variants = {
+    variants: dict[str, dict[str, str | None]] = {
         "Uniform phone loop": {"loop": None, "pitch": None},
         "Only triphones seen in training": {"loop": "seen-triphones"},
         "Phone bigram": {"loop": "bigram"},
@@ -115,8 +115,8 @@ def add_trimmed(report: Report, trimmed: Results) -> None:
 
 def add_claims(report: Report, clean: Results, noisy: Results, enhanced: Results, adaptation: str) -> None:
     def above(text: str, results: Results, metric: str, system: str, other: str) -> None:
-        values = (results.mean(system=one, metric=metric) for one in (system, other))
-        report.claim_above(text, *values, f"{TITLES[metric]} of {system} and {other}")
+        ours, theirs = (results.mean(system=one, metric=metric) for one in (system, other))
+        report.claim_above(text, ours, theirs, f"{TITLES[metric]} of {system} and {other}")
 
     def near(text: str, value: float, other: float, margin: float, what: str) -> None:
         held = None if math.isnan(value - other) else value >= other - margin
