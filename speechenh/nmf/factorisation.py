@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -24,24 +25,36 @@ Mapper = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 
 
 def factorize(
-    power: Floats, rank: int, seed: int = 0, *, iterations: int = 120, plain: bool = False, threads: int | None = None
+    power: Floats,
+    rank: int,
+    seed: int = 0,
+    *,
+    iterations: int = 120,
+    plain: bool = False,
+    starts: int | None = None,
+    threads: int | None = None,
 ) -> tuple[Floats, Floats]:
     """Approximate `power` (bins, frames) by W (bins, rank) times H (rank, frames). W's columns sum to 1.
 
     `iterations=300, plain=True` is the paper's algorithm: equations 4 and 5 from a random start. Otherwise the bases
-    start from well-spread frames, the updates carry momentum, and they stop early once converged. Large matrices use
-    `threads` threads, by default as many as BLAS does; the result is the same for any number.
+    start from well-spread frames, the updates carry momentum, and they stop early once converged. Of several `starts`,
+    the best after a short trial goes on; by default there are 4 below rank 16, where local minima differ most.
+    Large matrices use `threads` threads, by default as many as BLAS does; the result is the same for any number.
     """
     updates, level = _load(power, rank)
     rng = np.random.default_rng(seed)
-    bases = 0.1 + rng.random(updates.bases.shape, np.float32)
-    if plain:
-        updates.activations[:] = 0.1 + rng.random(updates.activations.shape[::-1], np.float32).T
+
+    def trial() -> tuple[float, Floats, Floats]:
+        _start(updates, plain, rng)
+        _iterate(updates, 2 * ROUND, plain, threads, learn_bases=True)
+        divergence = sum(map(updates.divergence, range(updates.chunks)))
+        return divergence, updates.bases.copy("K"), updates.activations.copy("K")
+
+    starts = starts or (1 if plain or rank >= 16 else 4)
+    if starts > 1:
+        _, updates.bases[:], updates.activations[:] = min((trial() for _ in range(starts)), key=itemgetter(0))
     else:
-        spectrum = updates.power.mean(axis=1, keepdims=True)
-        bases = _spread_frames(updates.power, rank, rng) + bases * spectrum / spectrum.sum()
-        updates.activations[:] = 1
-    updates.bases[:] = np.maximum(bases / bases.sum(axis=0), FLOOR)
+        _start(updates, plain, rng)
     _iterate(updates, iterations, plain, threads, learn_bases=True)
     # The updates commute with a scaling of the parts, so one l1 normalisation equals the paper's after each update.
     norms = updates.bases.sum(axis=0)
@@ -79,6 +92,17 @@ def _load(power: Floats, rank: int) -> tuple[Updates, np.floating[Any]]:
         np.divide(power, precision(level), out=updates.power, casting="same_kind")
     np.maximum(updates.power, FLOOR, out=updates.power)
     return updates, precision(level)
+
+
+def _start(updates: Updates, plain: bool, rng: np.random.Generator) -> None:
+    bases = 0.1 + rng.random(updates.bases.shape, np.float32)
+    if plain:
+        updates.activations[:] = 0.1 + rng.random(updates.activations.shape[::-1], np.float32).T
+    else:
+        spectrum = updates.power.mean(axis=1, keepdims=True)
+        bases = _spread_frames(updates.power, bases.shape[1], rng) + bases * spectrum / spectrum.sum()
+        updates.activations[:] = 1
+    updates.bases[:] = np.maximum(bases / bases.sum(axis=0), FLOOR)
 
 
 def _spread_frames(power: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -24,7 +24,7 @@ class Analysis:
     def __init__(self, power: Floats, rank: int) -> None:
         power = power / power.mean() + np.float32(TINY)
         noise = track_noise(power)
-        self.parts = Parts(*factorize((power**EXPONENT).T, rank, iterations=ITERATIONS, threads=1))
+        self.parts = Parts(*factorize((power**EXPONENT).T, rank, iterations=ITERATIONS, starts=1, threads=1))
         self.magnitude, self.noise = np.sqrt(power), np.sqrt(noise)
         self.stationary_gain = np.minimum(logmmse_gain(power, noise, memory=0.96), 1)
         self.sizes = self.parts.totals(self.magnitude) + TINY  # (rank, frames)

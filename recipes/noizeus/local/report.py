@@ -23,6 +23,8 @@ def extend(report: Report) -> None:
     results = report.results.where(train_noise=None)
     rank = results.where(metric="stoi").distinct("rank")[0]
     add_claims(report, results)
+    if results.where(system="guided"):
+        report.text("guided is the shipped model. It has heard other recordings of train, bird and restaurant noise.")
     report.heading("The paper's figures")
     add_figure_2(report)
     report.picture("Figure 3: mean SDR and PESQ against the rank K. Dashed lines are unseen.", figure_3(results))
