@@ -1,10 +1,7 @@
 """The network layers that are not matrix products, each with its gradient."""
 
 from libc.math cimport sqrtf
-
-cdef extern from "simd.h":
-    ctypedef void vectorised "VECTORISED void"
-    ctypedef float* unshared "float* __restrict"
+from simd cimport unshared, vectorised
 
 # Fixed widths, so that the compiler turns each inner loop into a few vector instructions.
 cdef enum:

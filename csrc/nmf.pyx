@@ -5,88 +5,53 @@ and gathers the numerator of the bases' update, a tile of frames at a time. The 
 """
 
 from libc.string cimport memcpy, memset
+from simd cimport fast_log, unshared, vectorised
 
 import math
 
 import numpy as np
 
-
-cdef extern from "nmf_product.h" nogil:
-    enum finish:
-        STORE, ADD, DIVIDE
-    struct product:
-        long rows, columns, depth
-        const float *a
-        long a_row, a_step
-        const float *b
-        const float *numerator
-        float *out
-        finish finish
-    int widest_lanes()
-    void multiply(int lanes, product p)
-
-cdef extern from * nogil:
-    """
-    #include "simd.h"
-    #define FLOOR 1e-12f /* products of two factors stay clear of denormals, and no entry locks at zero */
-
-    /* x *= numerator * scale, where mask is 1; 0 elsewhere */
-    VECTORISED static void rescale(long rows, long n, float *x, const float *numerator, const float *scale,
-                                   const float *mask) {
-        for (long row = 0; row < rows; row++, x += n, numerator += n)
-            #pragma omp simd
-            for (long i = 0; i < n; i++) {
-                float value = x[i] * numerator[i] * scale[i];
-                x[i] = (value > FLOOR ? value : FLOOR) * mask[i];
-            }
-    }
-    /* x, before = x * clip(x / before, 0.5, 2) ** a, x; the power by its (1, 1) Pade approximant */
-    VECTORISED static void extrapolate(long n, float *x, float *before, float a) {
-        #pragma omp simd
-        for (long i = 0; i < n; i++) {
-            float now = x[i], old = before[i] > 0.5f * now ? before[i] : 0.5f * now;
-            old = old < 2 * now ? old : 2 * now;
-            x[i] = now * (((1 + a) * now + (1 - a) * old) / ((1 - a) * now + (1 + a) * old + 1e-30f));
-            before[i] = now;
-        }
-    }
-    VECTORISED static void add_rows(long rows, long n, const float *x, float *total) {
-        for (long row = 0; row < rows; row++, x += n)
-            #pragma omp simd
-            for (long i = 0; i < n; i++) total[i] += x[i];
-    }
-    VECTORISED static float sum_of(long n, const float *x) {
-        float total = 0;
-        #pragma omp simd reduction(+:total)
-        for (long i = 0; i < n; i++) total += x[i];
-        return total;
-    }
-    /* sum(v * log(v / model) - v + model); log by the exponent's bits and the series of artanh, good to 1e-7 */
-    VECTORISED static float sum_kl(long n, const float *v, const float *model) {
-        float total = 0;
-        #pragma omp simd reduction(+:total)
-        for (long i = 0; i < n; i++) {
-            union { float real; int bits; } x = {(v[i] + 1e-25f) / (model[i] + 1e-25f)};
-            int exponent = (x.bits - 0x3f3504f3) >> 23;
-            x.bits -= exponent * (1 << 23);
-            float z = (x.real - 1) / (x.real + 1), s = z * z;
-            float log = 0.69314718f * exponent + 2 * z * (1 + s * (1 / 3.f + s * (1 / 5.f + s * (1 / 7.f))));
-            total += v[i] * log + (model[i] - v[i]);
-        }
-        return total;
-    }
-    """
-    void rescale(long rows, long n, float *x, const float *numerator, const float *scale, const float *mask)
-    void extrapolate(long n, float *x, float *before, float a)
-    void add_rows(long rows, long n, const float *x, float *total)
-    float sum_of(long n, const float *x)
-    float sum_kl(long n, const float *v, const float *model)
+include "product.pxi"
 
 cdef enum:
     TILE = 32  # frames: their ratios fill most of a first-level cache
     CHUNK = 1024  # frames a task; each has its own sums, so that the result is the same on any number of threads
 
-WIDEST_LANES = widest_lanes()
+
+cdef vectorised rescale(long rows, long n, unshared x, const float *numerator, const float *scale,
+                        const float *mask) noexcept nogil:
+    # x = np.maximum(x * numerator * scale, floor) * mask
+    cdef float floor = 1e-12  # products of two factors stay clear of denormals, and no entry locks at zero
+    cdef long row, i
+    for row in range(rows):
+        for i in range(n):
+            x[row * n + i] = max(floor, x[row * n + i] * numerator[row * n + i] * scale[i]) * mask[i]
+
+
+cdef vectorised extrapolate(long n, unshared x, unshared before, float a) noexcept nogil:
+    # x, before = x * np.clip(x / before, 0.5, 2) ** a, x; the power by its (1, 1) Pade approximant
+    cdef float now, old, more = 1 + a, less = 1 - a, half = 0.5, tiny = 1e-30
+    cdef long i
+    for i in range(n):
+        now = x[i]
+        old = min(now + now, max(half * now, before[i]))
+        x[i] = now * ((more * now + less * old) / (less * now + more * old + tiny))
+        before[i] = now
+
+
+cdef vectorised add_rows(long rows, long n, const float *x, unshared total) noexcept nogil:
+    cdef long row, i
+    for row in range(rows):
+        for i in range(n):
+            total[i] += x[row * n + i]
+
+
+cdef vectorised divergences(long n, const float *v, unshared model) noexcept nogil:
+    # model = scipy.special.kl_div(v, model)
+    cdef float tiny = 1e-25
+    cdef long i
+    for i in range(n):
+        model[i] = v[i] * fast_log((v[i] + tiny) / (model[i] + tiny)) + (model[i] - v[i])
 
 
 cdef long round_up(long n, long step) noexcept nogil:
@@ -144,11 +109,13 @@ cdef class Updates:
 
     cdef void prepare_bases(self) noexcept nogil:
         cdef long f, k
-        for k in range(self.rank):
-            self.inverse_norms[k] = 1 / sum_of(self.width, &self.w[k, 0])
         for f in range(self.bins):
             for k in range(self.rank):
                 self.w_transposed[f, k] = self.w[k, f]
+        memset(&self.inverse_norms[0], 0, self.depth * sizeof(float))
+        add_rows(self.bins, self.depth, &self.w_transposed[0, 0], &self.inverse_norms[0])
+        for k in range(self.rank):
+            self.inverse_norms[k] = 1 / self.inverse_norms[k]
 
     cdef void model(self, const float *w, long frame, long rows, float *out, finish how) noexcept nogil:
         # W @ H, or V / (W @ H)
@@ -208,12 +175,16 @@ cdef class Updates:
 
     def divergence(self, long chunk):
         """The KL divergence of one chunk of frames from its model."""
-        cdef long frame = chunk * CHUNK, end = min(frame + CHUNK, self.frames), rows
+        cdef long frame = chunk * CHUNK, end = min(frame + CHUNK, self.frames), rows, f
+        cdef float *terms = &self.ratios[chunk, 0, 0]
         cdef double total = 0
         with nogil:
             while frame < end:
                 rows = round_up(min(TILE, end - frame), 4)
-                self.model(&self.w[0, 0], frame, rows, &self.ratios[chunk, 0, 0], STORE)
-                total += sum_kl(rows * self.width, &self.v[frame, 0], &self.ratios[chunk, 0, 0])
+                self.model(&self.w[0, 0], frame, rows, terms, STORE)
+                divergences(rows * self.width, &self.v[frame, 0], terms)
+                add_rows(rows - 1, self.width, terms + self.width, terms)
+                for f in range(self.bins):
+                    total += terms[f]
                 frame += TILE
         return total

@@ -1,5 +1,4 @@
-/* VECTORISED before a function builds it once for each x86-64 vector width; the loader picks the one that the
- * processor has. Elsewhere it does nothing: Arm's baseline already has NEON. */
+/* The compiler attributes that Cython cannot spell. simd.pxd presents them as types. */
 #pragma once
 #include <limits.h> /* defines __GLIBC__ */
 
@@ -8,3 +7,21 @@
 #else
 #define VECTORISED
 #endif
+
+#if defined(__x86_64__)
+#define TARGET(features) __attribute__((target(features)))
+#define SUPPORTS(feature) __builtin_cpu_supports(feature)
+#else
+#define TARGET(features)
+#define SUPPORTS(feature) 0
+#endif
+
+#define INLINED inline __attribute__((always_inline))
+#define FOR_AVX2 TARGET("avx2,fma")
+#define FOR_AVX512 TARGET("avx512f")
+#define HAS_AVX2 (SUPPORTS("avx2") && SUPPORTS("fma"))
+#define HAS_AVX512 SUPPORTS("avx512f")
+
+typedef float floats4 __attribute__((vector_size(16), aligned(4), may_alias));
+typedef float floats8 __attribute__((vector_size(32), aligned(4), may_alias));
+typedef float floats16 __attribute__((vector_size(64), aligned(4), may_alias));
