@@ -7,91 +7,70 @@ Gaussian g scores `constants[g] - sum((x * scales[g] - shifts[g]) ** 2)`; mixtur
 import numpy as np
 
 from libc.math cimport expf, logf
-
-cdef extern from *:
-    """
-    #include <stdint.h>
-    #include <string.h>
-    #include "simd.h"
-    #define BLOCK 64
-
-    /* libm's exp and log do not vectorise. These are good to 1e-5: exp(-|x|), and log(x) for x >= 1. */
-    static inline float exp_negative(float x) {
-        int32_t size; /* |x| capped at 32, on its bits: a float comparison would become a branch */
-        memcpy(&size, &x, 4);
-        size = (size & 0x7fffffff) < 0x42000000 ? size & 0x7fffffff : 0x42000000;
-        memcpy(&x, &size, 4);
-        x *= -1.44269504f;
-        int32_t whole = (int32_t)(x - .5f), bits = (whole + 127) << 23;
-        float r = (x - (float)whole) * .69314718f, power;
-        memcpy(&power, &bits, 4);
-        return power * (1.f + r * (1.f + r * (.5f + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120))))));
-    }
-    static inline float log_above_one(float x) {
-        int32_t bits;
-        memcpy(&bits, &x, 4);
-        int32_t whole = (bits - 0x3f3504f3) >> 23;
-        bits -= whole << 23;
-        memcpy(&x, &bits, 4);
-        float s = (x - 1.f) / (x + 1.f), q = s * s;
-        return (float)whole * .69314718f + 2.f * s * (1.f + q * (1.f / 3 + q * .2f));
-    }
-
-    /* One mixture on BLOCK frames, held as (dims, BLOCK) so that the vectors run across frames. */
-    VECTORISED static void score_block(const float *restrict x, const float *scales, const float *shifts,
-                                       const float *constants, int count, int dims, float *restrict out) {
-        float top[BLOCK], sum[BLOCK];
-        for (int t = 0; t < BLOCK; t++) top[t] = -1e30f, sum[t] = 0.f;
-        for (int g = 0; g < count; g++, scales += dims, shifts += dims) {
-            float score[BLOCK];
-            for (int t = 0; t < BLOCK; t++) score[t] = constants[g];
-            for (int d = 0; d < dims; d++) {
-                const float *row = x + (size_t)d * BLOCK;
-                #pragma omp simd
-                for (int t = 0; t < BLOCK; t++) {
-                    float z = row[t] * scales[d] - shifts[d];
-                    score[t] -= z * z;
-                }
-            }
-            #pragma omp simd
-            for (int t = 0; t < BLOCK; t++) {
-                float gap = score[t] - top[t], ratio = exp_negative(gap);
-                float lowered = sum[t] * ratio + 1.f, raised = sum[t] + ratio;
-                sum[t] = gap > 0 ? lowered : raised;
-                top[t] = score[t] > top[t] ? score[t] : top[t];
-            }
-        }
-        #pragma omp simd
-        for (int t = 0; t < BLOCK; t++) out[t] = top[t] + log_above_one(sum[t]);
-    }
-
-    VECTORISED static void score_frame(const float *x, const float *scales, const float *shifts,
-                                       const float *constants, int count, int dims, float *restrict out) {
-        for (int g = 0; g < count; g++, scales += dims, shifts += dims) {
-            float distance = 0.f;
-            #pragma omp simd reduction(+ : distance) simdlen(8)
-            for (int d = 0; d < dims; d++) {
-                float z = x[d] * scales[d] - shifts[d];
-                distance += z * z;
-            }
-            out[g] = constants[g] - distance;
-        }
-    }
-
-    VECTORISED static void add_moments(const float *x, double weight, int dims, double *restrict sums,
-                                       double *restrict squares) {
-        for (int d = 0; d < dims; d++) sums[d] += weight * x[d], squares[d] += weight * x[d] * x[d];
-    }
-    """
-    enum: BLOCK
-    void score_block(const float *, const float *, const float *, const float *, int, int, float *) noexcept nogil
-    void score_frame(const float *, const float *, const float *, const float *, int, int, float *) noexcept nogil
-    void add_moments(const float *, double, int, double *, double *) noexcept nogil
+from simd cimport fast_decay, fast_log, unshared, vectorised
 
 cdef enum:
+    BLOCK = 64  # frames scored together
+    PARTIAL_SUMS = 8
     TILE = 16  # mixtures whose scores fill one cache line of a frame's row
 
 cdef float NEGLIGIBLE = 1e-3
+
+
+cdef vectorised score_block(const float *x, const float *scales, const float *shifts, const float *constants,
+                            long count, long dims, unshared out) noexcept nogil:
+    # One mixture on BLOCK frames, held as (dims, BLOCK) so that the vectors run across frames.
+    cdef float[BLOCK] top, total, score
+    cdef const float *row
+    cdef float scale, shift, z, gap, ratio, lowered, raised, one = 1, zero = 0
+    cdef long g, d, t
+    for t in range(BLOCK):
+        top[t], total[t] = -1e30, 0
+    for g in range(count):
+        for t in range(BLOCK):
+            score[t] = constants[g]
+        for d in range(dims):
+            row, scale, shift = x + d * BLOCK, scales[g * dims + d], shifts[g * dims + d]
+            for t in range(BLOCK):
+                z = row[t] * scale - shift
+                score[t] -= z * z
+        for t in range(BLOCK):
+            gap = score[t] - top[t]
+            ratio = fast_decay(gap)
+            lowered, raised = total[t] * ratio + one, total[t] + ratio
+            total[t] = lowered if gap > zero else raised
+            top[t] = max(top[t], score[t])
+    for t in range(BLOCK):
+        out[t] = top[t] + fast_log(total[t])
+
+
+cdef vectorised score_frame(const float *x, const float *scales, const float *shifts, const float *constants,
+                            long count, long dims, unshared out) noexcept nogil:
+    cdef float[PARTIAL_SUMS] sums  # the compiler may not reorder one sum into a vector of them
+    cdef float z, distance
+    cdef long g, group, d, i, whole = dims - dims % PARTIAL_SUMS
+    for g in range(count):
+        for i in range(PARTIAL_SUMS):
+            sums[i] = 0
+        for group in range(dims // PARTIAL_SUMS):
+            d = group * PARTIAL_SUMS
+            for i in range(PARTIAL_SUMS):
+                z = x[d + i] * scales[g * dims + d + i] - shifts[g * dims + d + i]
+                sums[i] += z * z
+        distance = 0
+        for d in range(whole, dims):
+            z = x[d] * scales[g * dims + d] - shifts[g * dims + d]
+            distance += z * z
+        for i in range(PARTIAL_SUMS):
+            distance += sums[i]
+        out[g] = constants[g] - distance
+
+
+cdef vectorised add_moments(const float *x, double weight, long dims, double *sums, double *squares) noexcept nogil:
+    cdef long d
+    for d in range(dims):
+        sums[d] += weight * x[d]
+        squares[d] += weight * x[d] * x[d]
 
 
 def log_likelihoods(

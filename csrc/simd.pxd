@@ -27,7 +27,8 @@ cdef inline float fast_log(float x) noexcept nogil:
     cdef int exponent = (bits.whole - 0x3f3504f3) >> 23
     bits.whole -= exponent * (1 << 23)
     cdef float one = 1, z = (bits.real - one) / (bits.real + one), s = z * z
-    return <float>0.69314718 * exponent + (z + z) * (one + s * (one / 3 + s * (one / 5 + s * (one / 7))))
+    cdef float third = 1 / 3.0, fifth = 1 / 5.0, seventh = 1 / 7.0  # as literals they would be doubles
+    return <float>0.69314718 * <float>exponent + (z + z) * (one + s * (third + s * (fifth + s * seventh)))
 
 
 cdef inline float fast_decay(float x) noexcept nogil:
@@ -35,8 +36,9 @@ cdef inline float fast_decay(float x) noexcept nogil:
     cdef Bits bits
     bits.real = x
     bits.whole = min(bits.whole & 0x7fffffff, 0x42000000)
-    cdef float one = 1, power = bits.real * <float>-1.44269504
-    cdef int whole = <int>(power - one / 2)
-    cdef float r = (power - whole) * <float>0.69314718
+    cdef float one = 1, half = 0.5, third = 1 / 6.0, fourth = 1 / 24.0, fifth = 1 / 120.0  # the series' terms
+    cdef float power = bits.real * <float>-1.44269504
+    cdef int whole = <int>(power - half)
+    cdef float r = (power - <float>whole) * <float>0.69314718
     bits.whole = (whole + 127) << 23
-    return bits.real * (one + r * (one + r * (one / 2 + r * (one / 6 + r * (one / 24 + r * (one / 120))))))
+    return bits.real * (one + r * (one + r * (half + r * (third + r * (fourth + r * fifth)))))
