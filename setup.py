@@ -37,6 +37,7 @@ kernels = [
 
 setup(
     packages=find_packages(include=["speechenh*"]),
+    include_package_data=False,
     package_data={"speechenh": ["py.typed", "_kernels/*.pyi", "models/**/*", "**/*.j2", "**/*.npz"]},
     ext_modules=cythonize(
         kernels,
