@@ -8,7 +8,8 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 mkdir source
-(cd "$checkout" && git ls-files -z | tar --create --null --files-from -) | tar --extract --directory source
+tar --create --directory "$checkout" --exclude={'./.*',./build,'*.so','*.egg-info'} \
+  --exclude='./recipes/*/'{data,exp,downloads} . | tar --extract --directory source
 python3 -m venv env
 env/bin/pip install --quiet build
 env/bin/python -m build --outdir dist source
