@@ -39,7 +39,10 @@ def lock(file: Path, *, wait: bool) -> IO[str]:
 
 def checked_launcher(recipe: Path) -> str:
     """$cmd with its program as an absolute path, since it is started in the recipe's folder."""
-    program, *flags = shlex.split(option("cmd")) or ["run.py"]
+    try:
+        program, *flags = shlex.split(option("cmd")) or ["run.py"]
+    except ValueError as error:
+        raise RefusalError(f"--cmd {option('cmd')}: {error}") from None
     found = shutil.which(program) or shutil.which(recipe / program)
     if not found:
         raise RefusalError(f"--cmd: cannot find the launcher {program}, or it is not executable")

@@ -67,7 +67,7 @@ launch() {
 
   if $numbered; then launcher+=("$index=1:$count" "$prefix.$index.log"); else launcher+=("$prefix.log") index=1; fi
   # Kaldi's queue.pl and slurm.pl read ./path.sh and conf/, so the launcher starts in the recipe's folder.
-  if (cd "${recipe:-.}" && exec "${launcher[@]}" bash "$(as_one_word "$prefix.sh")" "$index"); then
+  if (cd "${recipe:-.}" && exec "${launcher[@]}" bash "$(as_one_word "$prefix.sh")" "$index" resume); then
     rm -f "$prefix".*.done "$pending"
     return
   fi
@@ -87,7 +87,7 @@ write_job_script() {
   printf 'export OMP_NUM_THREADS=${SPEECHENH_GRANTED_THREADS:-%s} PYTHONUNBUFFERED=1\n' "$2"
   printf 'export %s_NUM_THREADS=$OMP_NUM_THREADS\n' OPENBLAS MKL
   printf 'mark=%q.$1.done\n' "$1"
-  printf 'if [ -e "$mark" ]; then echo "# Finished in an earlier run"; exit; fi\n'
+  printf 'if [ "${2:-}" = resume ] && [ -e "$mark" ]; then echo "# Finished in an earlier run"; exit; fi\n'
   printf 'echo "#"%s\n%s\n: >"$mark"\n' "$3" "${3# }"
 }
 

@@ -111,6 +111,10 @@ def settings_now(names: list[str]) -> dict[str, str]:
     return {name: option(name.removeprefix("--").replace("-", "_")) for name in names}
 
 
+def code_of(script: Path) -> str:
+    return hashlib.sha256((os.environ["SPEECHENH_VERSION"] + script.read_text()).encode()).hexdigest()
+
+
 def describe(work: Path, script: Path, reads: list[Path], outputs: list[str]) -> Stamp:
     """A stage depends on its text, on the options and recipe files that it mentions, and on what it reads."""
     text = script.read_text()
@@ -121,7 +125,7 @@ def describe(work: Path, script: Path, reads: list[Path], outputs: list[str]) ->
     return {
         "settings": settings_now([f"--{name.replace('_', '-')}" for name in [*used, "work"]]),
         "inputs": fingerprints(work, [path.resolve() for path in paths + mentioned] + reads, outputs),
-        "code": hashlib.sha256((os.environ["SPEECHENH_VERSION"] + text).encode()).hexdigest(),
+        "code": code_of(script),
         "outputs": outputs,
     }
 
@@ -138,7 +142,11 @@ def check_passed_over(work: Path, scripts: list[Path], inputs: list[Path]) -> No
         if not any(overlap(output, path) for output in made for path in inputs):
             continue
         sources = [Path(name) for name in old["inputs"]]
-        now = {"settings": settings_now(list(old["settings"])), "inputs": fingerprints(work, sources, old["outputs"])}
+        now = {
+            "settings": settings_now(list(old["settings"])),
+            "inputs": fingerprints(work, sources, old["outputs"]),
+            "code": code_of(script),
+        }
         if reason := why_stale(work, old, old | now) if "files" in old else "it did not finish":
             number = stage_number(script)
             raise RefusalError(
@@ -155,7 +163,9 @@ def clear(work: Path, outputs: list[str], inputs: list[Path]) -> None:
         path = work / name
         if inside := [source for source in inputs if source.is_relative_to(path.resolve())]:
             raise RefusalError(f"this stage would overwrite its own input {inside[0]}; choose another --work")
-        if not any(overlap(path, work / made) for made in owned) and any(files_under(path)):
+        if not any(overlap(path, work / made) for made in owned) and any(
+            not p.is_dir() and p.exists() for p in (path, *path.rglob("*"))
+        ):
             raise RefusalError(f"{path} was not made by this recipe; move it away, or choose another --work")
     write_json(register, sorted(owned.union(outputs)))
     for path in (work / name for name in outputs):
@@ -190,6 +200,8 @@ def begin(work: Path, script: Path, reads: list[Path], writes: list[Path]) -> Pa
     if old and not reason and "files" in old:
         return None
     if reason or not old or not progress.is_dir():
+        if "files" in old and (added := set(listing(work, old["outputs"])) - set(old["files"])):
+            raise RefusalError(f"{work / min(added)} was not made by this recipe, and would be deleted; move it away")
         if reason:
             print(f"  running again: {reason}", file=sys.stderr)
             write_json(file, {key: value for key, value in old.items() if key != "files"})

@@ -42,5 +42,8 @@ declare_options "$utils/step.sh"
 parse_options "$@"
 set -- ${arguments[@]+"${arguments[@]}"}
 check_argument_count "$@"
+for argument in "${@:1:$#-1}"; do
+  [ ! "$argument" -ef "${!#}" ] || die "$argument is an input, which is never overwritten; choose another output"
+done
 [ "$nj" -ge 1 ] || die "--nj must be 1 or more"
 export SPEECHENH_NJ=$nj SPEECHENH_CMD=$cmd

@@ -8,6 +8,7 @@ snrs=-5,0,5,10    # signal-to-noise ratios in dB
 test_size=16      # N: test on at most this many utterances; 0 for all
 held_out=174,777,1993,2412,3170,3853,6295,7850  # the speakers to test on, joined by commas
 classifier_steps=15000                          # N: gradient steps of the frame classifier
+mixtures=4000                                   # N: random mixtures that `parts` learns from
 url=https://www.openslr.org/resources           # where the corpus is downloaded from
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"

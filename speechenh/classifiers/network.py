@@ -8,9 +8,10 @@ from speechenh.arrays import Complexes, Floats
 from speechenh.classifiers.layers import Pass, Weights
 from speechenh.dsp.bands import BANDS, BINS, FEATURES, band_features
 from speechenh.dsp.stft import HOP_SECONDS
-from speechenh.io.model import Model
+from speechenh.io.model import Model, named
 
 PREFIX = "classifier-"
+FRONT_END = {"hop_seconds": HOP_SECONDS, "bands": BANDS}
 BRANCH_SCALE = 0.3  # small at first, which lets a deep stack train without normalisation
 
 
@@ -71,7 +72,9 @@ class FrameClassifier:
 
     @classmethod
     def from_model(cls, model: Model) -> "FrameClassifier":
-        weights = {name: array.astype(np.float32) for name, array in model.part(PREFIX).items()}
+        if model.settings["front_end"] != FRONT_END:
+            raise ValueError(f"its front end is not {FRONT_END}")
+        weights = {name: array.astype(np.float32) for name, array in named(model.arrays, PREFIX).items()}
         classifier = cls(Architecture(**model.settings["classifier"]), weights)
         if not np.isfinite(classifier.share_of_speech(np.ones((1, BINS), np.complex64))).all():  # checks the shapes too
             raise ValueError("its weights are not finite")
@@ -79,7 +82,7 @@ class FrameClassifier:
 
     def to_model(self) -> Model:
         """A guided model that has no HMMs."""
-        settings = {"classifier": asdict(self.architecture), "front_end": {"hop_seconds": HOP_SECONDS, "bands": BANDS}}
+        settings = {"classifier": asdict(self.architecture), "front_end": FRONT_END}
         return Model(
             "guided", settings, {PREFIX + name: array.astype(np.float16) for name, array in self.weights.items()}
         )

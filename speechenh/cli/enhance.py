@@ -16,7 +16,7 @@ from speechenh.enhancers.on_disk import Task
 from speechenh.errors import InputError
 from speechenh.evaluation.spectrogram import check_picture_name, plot_before_and_after
 from speechenh.io.audio_source import AudioSource
-from speechenh.io.datadir import is_data_dir, read_data_dir
+from speechenh.io.datadir import AUDIO_TABLES, is_data_dir, read_data_dir
 
 NotNegative = Parameter(validator=validators.Number(gte=0))
 
@@ -37,6 +37,8 @@ class Job:
                 plot_before_and_after(task.source, task.target, picture)
         except (InputError, OSError) as error:
             return describe(error) if task.name in str(error) else f"{task.name}: {describe(error)}"
+        except Exception as error:  # a fault of ours must not cost the other files either
+            return f"{task.source}: failed unexpectedly, please report this: {error!r}"
         return None
 
 
@@ -73,14 +75,20 @@ def enhance(
         if out.exists() and not out.is_dir():
             raise InputError(f"{out}: is a file, but the output for a folder is a folder")
         tasks = on_disk.data_dir_tasks(data, out) if data else on_disk.folder_tasks(source, out)
+        if not data:
+            _mention_other_files(source, tasks)
         pictures = [plot and plot / f"{task.target.name if data else task.name}.png" for task in tasks]
     else:
-        tasks, pictures = [Task(AudioSource(source), out / source.name if out.is_dir() else out, "")], [plot]
+        name = "stdin.wav" if str(source) == "-" else source.name
+        tasks, pictures = [Task(AudioSource(source), out / name if out.is_dir() else out, "")], [plot]
         if plot:
             check_picture_name(plot)
             if not source.is_file() and (source.exists() or str(source) == "-"):
                 raise InputError(f"{source}: --plot reads the input again, so it needs a file, not a pipe")
-    on_disk.check_inputs_survive([noise, *(task.source.file for task in tasks)], (task.target for task in tasks))
+    inputs = [AudioSource(path) for path in (noise, *(task.source.location for task in tasks)) if path]
+    if data:
+        inputs += [AudioSource(place) for name in AUDIO_TABLES for place in data.tables.get(name, {}).values()]
+    on_disk.check_inputs_survive(inputs, (task.target for task in tasks))
 
     outcomes = list(in_parallel(job, list(zip(tasks, pictures, strict=True)), jobs, "Enhancing"))
     done = [task for task, failure in zip(tasks, outcomes, strict=True) if failure is None]
@@ -90,3 +98,10 @@ def enhance(
         if len(tasks) > 1:
             failures.append(f"{len(failures)} of {len(tasks)} files failed; the others are in {out}")
         sys.exit("\n".join(f"speechenh: {failure}" for failure in failures))
+
+
+def _mention_other_files(folder: Path, tasks: list[Task]) -> None:
+    names = {str(path.relative_to(folder)) for path in folder.rglob("[!.]*") if path.is_file()}
+    if others := sorted(names - {task.name for task in tasks}):
+        listed = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
+        print(f"Leaving out {len(others)} file(s) without an audio suffix: {listed}", file=sys.stderr)

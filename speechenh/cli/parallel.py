@@ -6,6 +6,8 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -28,7 +30,22 @@ def in_parallel(task: Callable[[Item], Outcome], items: Sequence[Item], jobs: in
         # Forked workers inherit the imports and the thread limit. Ctrl-C is left to this process.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
         with ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-            yield from _with_progress(pool.map(task, items), len(items), verb)
+            try:
+                yield from _with_progress(pool.map(partial(_until_terminated, task), items), len(items), verb)
+            except BrokenProcessPool:
+                raise OSError("a worker was killed; if memory ran out, use fewer --jobs") from None
+            except (KeyboardInterrupt, SystemExit):
+                for worker in multiprocessing.active_children():
+                    worker.terminate()
+                raise
+
+
+def _until_terminated(task: Callable[[Item], Outcome], item: Item) -> Outcome:
+    """The pool would catch the exit that removes partial files, and go on to the next item."""
+    try:
+        return task(item)
+    except SystemExit:
+        os._exit(1)
 
 
 def _with_progress(outcomes: Iterable[Outcome], total: int, verb: str) -> Iterable[Outcome]:

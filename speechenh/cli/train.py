@@ -2,6 +2,7 @@
 
 import math
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,8 @@ def train(
         jobs: Threads; 0 for one a core.
     """
     check_replaceable(model)
+    model.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=model.parent).close()  # fail now, not after the training
     data = DataDir.of(clean, {"wav.scp": {clean.stem: str(clean)}}) if clean.is_file() else read_corpus(clean)
     training = GuidedTraining.of(data, noise_dir, steps, jobs or usable_cores(), partial(print, file=sys.stderr))
     trained = training.with_guidance(training.classifier(), pesq_or_nan)

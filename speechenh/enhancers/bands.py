@@ -8,7 +8,7 @@ import numpy as np
 
 from speechenh.arrays import Floats
 from speechenh.enhancers.base import Enhancer, SpectralEnhancer
-from speechenh.io.model import Model
+from speechenh.io.model import Model, named
 
 BANDS_HZ = (4000, 8000)
 BLOCK_SECONDS = 4.0  # a part must describe about as much audio as it did in training
@@ -35,16 +35,14 @@ def nest(groups: Mapping[Any, Mapping[str, np.ndarray]]) -> Arrays:
     return {f"{group}/{name}": array for group, arrays in groups.items() for name, array in arrays.items()}
 
 
-def group_of(arrays: Arrays, group: object) -> Arrays:
-    """One group of what `nest` flattened."""
-    return {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(f"{group}/")}
-
-
 def build_banded(model: Model, build: Callable[[int, Arrays], SpectralEnhancer]) -> Banded:
     if not all(np.isfinite(array).all() for array in model.arrays.values()):
         raise ValueError("it holds NaN or infinite values")
-    bands = BANDS_HZ if group_of(model.arrays, BANDS_HZ[1]) else BANDS_HZ[:1]
-    return Banded({band: build(band, group_of(model.arrays, band)) for band in bands})
+    bands = BANDS_HZ if named(model.arrays, f"{BANDS_HZ[1]}/") else BANDS_HZ[:1]
+    banded = Banded({band: build(band, named(model.arrays, f"{band}/")) for band in bands})
+    for band, enhancer in banded.by_band.items():  # arrays that do not fit fail here, where the file can be named
+        enhancer.enhance(np.linspace(-1, 1, 64, dtype=np.float32), 2 * band)
+    return banded
 
 
 def rank_of(model: Model) -> int:

@@ -16,6 +16,7 @@ from speechenh.hmm.networks import phone_bigram
 from speechenh.hmm.speech_prior import SpeechPrior
 from speechenh.io.model import Model
 
+GRAMMAR_TRUST = 0.35  # the weight was chosen without a grammar; one moves it this share of the way to 1
 MIN_GAIN = 1e-3
 
 
@@ -45,13 +46,16 @@ class Guide:
 
     @classmethod
     def from_model(cls, model: Model, grammar: Path | None) -> "Guide":
-        return cls.of(SpeechPrior.from_model(model), model.settings["hmm_weight"], grammar)
+        weight = model.settings["hmm_weight"]
+        return cls.of(
+            SpeechPrior.from_model(model), weight + GRAMMAR_TRUST * (1 - weight) if grammar else weight, grammar
+        )
 
     def added_to(self, model: Model) -> Model:
         return self.prior.added_to(Model(model.kind, model.settings | {"hmm_weight": self.weight}, model.arrays))
 
     def refine(self, spectrum: Complexes, share: Floats) -> Floats:
-        return blend(share, self.hmm_gain(spectrum, share), self.weight)
+        return blend(share, self.hmm_gain(spectrum, share), self.weight) if self.weight else share
 
     def hmm_gain(self, spectrum: Complexes, share: Floats) -> Floats:
         """The log-spectral gain for the speech that the HMMs expect, in the noise that the classifier leaves out."""

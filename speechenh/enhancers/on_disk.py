@@ -1,5 +1,6 @@
 """Enhances files, folders and data directories without holding a recording in memory."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,9 @@ def folder_tasks(folder: Path, out: Path) -> list[Task]:
     names = [path.relative_to(folder) for path in find_audio(folder)]
     if not names:
         raise InputError(f"{folder}: holds neither audio files nor a wav.scp")
+    within = out.resolve().is_relative_to(folder.resolve())
+    if within and any((folder.resolve() / name).is_relative_to(out.resolve()) for name in names):
+        raise InputError(f"{out}: holds some of the input, which is never overwritten; empty it, or choose another")
     return [Task(AudioSource(folder / name), out / name, str(name)) for name in names]
 
 
@@ -52,14 +56,14 @@ def write_enhanced_data_dir(data: DataDir, done: list[Task], out: Path) -> None:
     write_data_dir(out, tables | {"wav.scp": {task.name: str(task.target) for task in done}})
 
 
-def check_inputs_survive(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
+def check_inputs_survive(inputs: Iterable[AudioSource], outputs: Iterable[Path]) -> None:
     """Compared by inode, which sees through links and file systems that ignore case."""
 
-    def inodes(paths: Iterable[Path | None]) -> dict[tuple[int, int], Path]:
-        statuses = ((path, path.stat()) for path in paths if path is not None and path.exists())
+    def inodes(paths: Iterable[Path]) -> dict[tuple[int, int], Path]:
+        statuses = ((path, path.stat()) for path in paths if os.path.exists(path))  # noqa: PTH110 (never raises)
         return {(status.st_dev, status.st_ino): path for path, status in statuses}
 
-    read = inodes(inputs)
+    read = inodes(path for source in inputs for path in source.files_read())
     for inode, path in inodes(outputs).items():
         if inode in read:
             raise InputError(f"{path}: is an input, which is never overwritten; choose another place for the output")

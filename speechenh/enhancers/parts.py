@@ -7,9 +7,9 @@ import numpy as np
 from speechenh.arrays import Complexes, Floats
 from speechenh.classifiers.trees import Trees
 from speechenh.dsp.stft import power_of
-from speechenh.enhancers.bands import Arrays, Banded, build_banded, group_of, rank_of
+from speechenh.enhancers.bands import Arrays, Banded, build_banded, rank_of
 from speechenh.enhancers.base import Options, SpectralEnhancer
-from speechenh.io.model import Model
+from speechenh.io.model import Model, named
 from speechenh.nmf.features import Analysis
 from speechenh.nmf.parts import Parts
 
@@ -46,7 +46,7 @@ class SoftParts(SpectralEnhancer):
 
 def build(model: Model, options: Options) -> Banded:
     def for_band(band: int, arrays: Arrays) -> SoftParts:
-        part_trees, frame_trees = (Trees(**group_of(arrays, group)) for group in ("part", "frame"))
+        part_trees, frame_trees = (Trees(**named(arrays, prefix)) for prefix in ("part/", "frame/"))
         return SoftParts(band_hz=band, rank=rank_of(model), part_trees=part_trees, frame_trees=frame_trees)
 
     return build_banded(model, for_band)

@@ -13,7 +13,7 @@ from speechenh.hmm.graph import Graph
 from speechenh.hmm.model import Hmm
 from speechenh.hmm.recognition import recognise
 from speechenh.hmm.search import Beam
-from speechenh.io.model import Model
+from speechenh.io.model import Model, named
 
 LOG_BIAS = 0.5  # the mean of a log power lies this far under the log of its mean
 SHARPNESS = 0.5  # of the posteriors within a state
@@ -38,7 +38,7 @@ class SpeechPrior:
 
     @classmethod
     def from_model(cls, model: Model) -> "SpeechPrior":
-        hmm = Hmm.from_model(Model("resynth", model.settings["hmm"], model.part("hmm-")))
+        hmm = Hmm.from_model(Model("resynth", model.settings["hmm"], named(model.arrays, "hmm-")))
         spectra = model.arrays["spectra"].astype(np.float32)
         if spectra.shape != (len(hmm.mixtures.weights), bands.BANDS) or not np.isfinite(spectra).all():
             raise ValueError("its spectra do not fit its HMMs")

@@ -1,9 +1,11 @@
 """Reading and writing audio, whole or in chunks."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +21,20 @@ MIN_RATE, MAX_RATE, MAX_CHANNELS, MAX_HOURS = 8000, 192000, 32, 24
 FORMAT_OF_SUFFIX = {
     **{f".{name.lower()}": name for name in ("WAV", "FLAC", "OGG", "MP3", "AIFF", "AU", "CAF", "W64", "RF64", "NIST")},
     **{".sph": "NIST", ".aif": "AIFF", ".aifc": "AIFF", ".snd": "AU", ".oga": "OGG", ".opus": "OGG", ".voc": "VOC"},
+    **{".wave": "WAV", ".wv1": "NIST", ".wv2": "NIST", ".htk": "HTK", ".sf": "IRCAM", ".paf": "PAF"},
 }
 # Listed with a folder's audio, so that each gets the advice to convert it and none is passed over in silence.
 FOREIGN_SUFFIXES = {".m4a", ".mp4", ".aac", ".wma", ".webm", ".mkv", ".mka", ".mov", ".amr", ".3gp", ".ac3", ".wv"}
 FLOAT_SUBTYPES = ("FLOAT", "DOUBLE")
 SEGMENT_OVERSHOOT_SECONDS = 0.5  # as Kaldi's extract-segments
+TAG_BYTES = 2048
 UNRECOGNISED_FORMAT = 1  # libsndfile's error code
 UNKNOWN_FRAMES = 2**62  # libsndfile reports more than this when a stream's header has no length
 
 
 def check_limits(name: str, rate: float, channels: int, frames: int) -> None:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise InputError(f"{name}: the sample rate is {rate} Hz; it must be {MIN_RATE} to {MAX_RATE} Hz")
+    if not (isinstance(rate, Real) and MIN_RATE <= rate <= MAX_RATE):
+        raise InputError(f"{name}: the sample rate is {rate!r} Hz; it must be {MIN_RATE} to {MAX_RATE} Hz")
     if channels > MAX_CHANNELS:
         raise InputError(f"{name}: {channels} channels; the limit is {MAX_CHANNELS}")
     if frames > MAX_HOURS * 3600 * rate:
@@ -60,16 +64,32 @@ class AudioFile:
     def chunks(self, size: int) -> Iterator[Floats]:
         """Finite (frames, channels) arrays of `size` frames; the last may be shorter."""
         dtype = "float64" if self.subtype == "DOUBLE" else "float32"
-        with _decoding(self.name), _open(self.path) as file:
-            if self.first:
-                file.seek(self.first)
-            for done in range(0, self.frames, size):
-                chunk = file.read(min(size, self.frames - done), dtype, always_2d=True)
-                if len(chunk) == 0:  # an MP3's length is an estimate
-                    check_limits(self.name, self.rate, self.channels, done)
-                    return
-                check_finite(self.name, chunk)
-                yield chunk
+        with _decoding(self.name), self.path.open("rb", buffering=0) as stream:
+            with _InOrder(os.dup(stream.fileno())) as file:
+                if self.first:
+                    file.seek(self.first)
+                for done in range(0, self.frames, size):
+                    chunk = file.read(wanted := min(size, self.frames - done), dtype, always_2d=True)
+                    if len(chunk) < wanted and (self.format != "MP3" or not done + len(chunk)):
+                        raise InputError(f"{self.name}: damaged audio (samples are missing). {_conversion(self.name)}")
+                    check_finite(self.name, chunk)
+                    if self.first + done + wanted == file.frames and self.format in ("MP3", "OGG"):
+                        self._check_nothing_follows(stream.tell())
+                    if len(chunk):  # an MP3's length is an estimate
+                        yield chunk
+
+    def _check_nothing_follows(self, position: int) -> None:
+        """libsndfile stops at the end of the first of joined streams, and where it guesses that an MP3 ends."""
+        size = self.path.stat().st_size
+        if size - position > TAG_BYTES + size // 100:
+            raise InputError(f"{self.name}: holds more than its header says. {_conversion(self.name)}")
+
+
+class _InOrder(soundfile.SoundFile):
+    """soundfile seeks after each read of a seekable file, which upsets the MP3 decoder."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 def _open(path: Path, mode: str = "r", **layout: int | str) -> soundfile.SoundFile:

@@ -2,12 +2,13 @@
 
 import io
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -47,6 +48,16 @@ class AudioSource:
         if self.command is not None:
             return None
         return self.archive_entry[0] if self.archive_entry else Path(self.location)
+
+    def files_read(self) -> list[Path]:
+        """The file, or each word of the command that might name one."""
+        if self.file:
+            return [Path("/dev/stdin") if str(self) == "-" else self.file]
+        words = shlex.shlex(self.command, posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        with suppress(ValueError):  # bash will report the bad quoting
+            return [Path(word) for word in words]
+        return []
 
 
 @contextmanager
@@ -117,7 +128,7 @@ def _false_length_at(path: Path) -> int | None:
             stream.seek(size, io.SEEK_CUR)
             if chunk.startswith(b"data"):
                 following = stream.read(64)
-                is_metadata = re.match(rb"\0?([\w ]{4}...\0|ID3|TAG)", following, re.DOTALL)
+                is_metadata = re.match(rb"\0?([\w ]{4}...\0|ID3|TAG|APETAGEX|<\?xml)", following, re.DOTALL)
                 return None if len(following) < 64 or is_metadata else position
             stream.seek(size % 2, io.SEEK_CUR)
     return None

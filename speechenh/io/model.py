@@ -28,9 +28,10 @@ class Model:
     settings: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
 
-    def part(self, prefix: str) -> dict[str, NDArray[Any]]:
-        """The arrays whose names start with `prefix`, without it."""
-        return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
+
+def named(arrays: Mapping[str, NDArray[Any]], prefix: str) -> dict[str, NDArray[Any]]:
+    """The arrays whose names start with `prefix`, without it."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
 @contextmanager
@@ -124,7 +125,7 @@ def check_replaceable(folder: Path) -> None:
     if not folder.exists():
         return
     if folder.is_dir():
-        files = [path for path in folder.rglob("[!.]*") if not path.is_dir()]
+        files = [path for path in folder.rglob("*") if not (path.is_dir() or path.match(".DS_Store"))]
         if all(
             path.name == MANIFEST or (path.suffix == ".npz" and path.with_name(MANIFEST).exists()) for path in files
         ):

@@ -51,7 +51,7 @@ def named_alike(kind: str, other: str) -> bool:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
         return {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", spaced)} - {"noise", ""}
 
-    return kind == other or bool(words(kind) & words(other))
+    return "_".join(kind.split()) == "_".join(other.split()) or bool(words(kind) & words(other))
 
 
 def load_material(data: Path, noise_folders: Iterable[Path]) -> Material:

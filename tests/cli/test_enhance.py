@@ -107,6 +107,37 @@ def test_a_truncated_flac_is_an_error(enhance, noisy, tmp_path):
     assert "cut.flac: damaged" in enhance("cut.flac", "out.wav")
 
 
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_compressed_audio_is_never_shortened_in_silence(enhance, noisy, tmp_path, suffix):
+    soundfile.write(f"whole.{suffix}", np.tile(noisy, 9), RATE)
+    whole = (tmp_path / f"whole.{suffix}").read_bytes()
+    assert enhance(f"whole.{suffix}", "out.wav", "--method", "parts") is None  # in several blocks
+    expected = speechenh.enhance(soundfile.read(f"whole.{suffix}", dtype="float32")[0], RATE, "parts")
+    np.testing.assert_allclose(soundfile.read("out.wav")[0], expected, atol=1e-3)
+    (tmp_path / f"joined.{suffix}").write_bytes(whole * 2)
+    complaint = enhance(f"joined.{suffix}", "out.wav", "--method", "logmmse")
+    assert "ffmpeg" in complaint if complaint else soundfile.info("out.wav").frames >= 2 * len(expected)
+
+
+def test_a_hole_in_an_ogg_file_is_an_error(enhance, noisy, tmp_path):
+    soundfile.write("hole.ogg", np.tile(noisy, 9), RATE)
+    with (tmp_path / "hole.ogg").open("r+b") as file:
+        file.seek(20000)
+        file.write(bytes(10))
+    assert "hole.ogg: damaged" in enhance("hole.ogg", "out.wav")
+
+
+@pytest.mark.parametrize(
+    "tables", [{"wav.scp": "u cat<'out/wav/u.wav' |"}, {"wav.scp": "u in.wav", "spk1.scp": "u out/wav/u.wav"}]
+)
+def test_no_file_that_a_data_directory_names_is_overwritten(enhance, noisy, tmp_path, tables):
+    (tmp_path / "out/wav").mkdir(parents=True)
+    soundfile.write("out/wav/u.wav", noisy, RATE)
+    for name, line in tables.items():
+        (tmp_path / name).write_text(line)
+    assert "never overwritten" in enhance(".", "out")
+
+
 def test_no_input_is_ever_overwritten(enhance, noisy, tmp_path):
     original = (tmp_path / "in.wav").read_bytes()
     (tmp_path / "link.wav").symlink_to("in.wav")

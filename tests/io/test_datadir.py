@@ -136,7 +136,7 @@ def test_one_speaker_splits_for_twenty_jobs_and_combines_again(data, repository,
 def test_combine_refuses_to_lose_anything(data, tmp_path):
     other = tmp_path / "other"
     tools.subset(data, other, count=2)
-    with pytest.raises(InputError, match="also an input"):
+    with pytest.raises(InputError, match="given twice"):
         tools.combine(other, data, other)
     edit(other / "text", "two", "three")
     with pytest.raises(InputError, match="utt-1 has another value"):

@@ -112,6 +112,29 @@ def test_files_that_no_stage_made_are_never_deleted(toy):
     assert (toy.work / "exp/a/thesis").read_text() == "mine"
 
 
+def test_files_added_to_a_finished_output_are_never_deleted(toy):
+    toy.run()
+    (toy.work / "exp/a/notes").write_text("mine")
+    assert "exp/a/notes was not made by this recipe" in toy.run("--count", "1", fails=True)
+    assert (toy.work / "exp/a/notes").read_text() == "mine"
+
+
+def test_a_step_never_writes_into_its_input(repository, tmp_path):
+    result = subprocess.run([repository / "steps/decode.sh", "model", tmp_path, f"{tmp_path}/."], capture_output=True)
+    assert b"never overwritten" in result.stderr
+    assert not any(tmp_path.iterdir())
+
+
+def test_stages_use_only_variables_that_exist(repository):
+    given = {"recipe", "steps", "utils", "work", "data", "exp", "nj", "cmd", "jobs", "files"}
+    for recipe in (repository / "recipes").iterdir():
+        shared = "".join(path.read_text() for path in (recipe / "run.sh", *recipe.glob("local/*.sh")))
+        for stage in recipe.glob("stages/*.sh"):
+            text = stage.read_text()
+            declared = re.findall(r"\b([a-z_]+)\+?=|(?:for|-ra?) ([a-z_]+)(?: ([a-z_]+))?", shared + text)
+            assert set(re.findall(r"\$\{?([a-z][a-z_]*)", text)) <= given.union(*declared), stage
+
+
 def test_a_copied_work_folder_leaves_the_original_alone(toy):
     toy.run()
     shutil.copytree(toy.work, toy.work.with_name("copy"))
@@ -143,6 +166,7 @@ def test_the_command_line_overrides_the_configuration(toy):
         (["--count"], "needs a value"),
         (["--corpus", "nowhere"], "nowhere does not exist"),
         (["--cmd", "nothing.pl"], "cannot find the launcher"),
+        (["--cmd", "run.py 'x"], "No closing quotation"),
         (["--nj", "0"], "1 or more"),
         (["--stage", "9"], "no stage from 9"),
         (["stray"], "unexpected argument"),

@@ -2,6 +2,7 @@
 # Mix the test set with noise
 . "$(dirname "$0")/../path.sh"
 . "$utils/stage.sh"
+if [ -n "$grammar" ]; then speechenh-tool hmm check-grammar "$grammar"; fi # now, not after the training
 reads "$data/test" "$data/train"
 writes "$data/test_noisy"
 

@@ -88,7 +88,7 @@ def hold_out(source: Path, train: Path, test: Path, /, *, speakers: str = "", ev
     held = _matching(data, "utt2spk", speakers) or set(data.ids[every - 1 :: every or 1] or data.ids[-1:])
     if len(held) == len(data.ids):
         raise InputError(f"{source}: nothing would be left to train on; add recordings, or cut a long one in pieces")
-    _write(train, data.subset(set(data.ids) - held), source)
+    _write(train, data.subset(set(data.ids) - held), source, test)
     _write(test, data.subset(held), source)
     print(f"  {len(data.ids) - len(held)} to train on, {len(held)} held out")
 
@@ -189,7 +189,7 @@ def _matching(data: DataDir, name: str, values: str) -> set[str]:
 
 def _write(out: Path, data: DataDir, *sources: Path) -> None:
     if any(out.resolve() == source.resolve() for source in sources):
-        raise InputError(f"{out}: is also an input; choose another output")
+        raise InputError(f"{out}: is given twice; choose another output")
     if not data.ids:
         raise InputError(f"{sources[0]}: no utterance meets the conditions")
     write_data_dir(out, data.tables)
