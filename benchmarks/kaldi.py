@@ -30,7 +30,7 @@ KALDI_TRAINING = f"""
 align() {{ {ALIGN} $1 ark:graphs {FEATS} ark:ali; }}
 update() {{ gmm-acc-stats-ali $1 {FEATS} ark:ali acc; gmm-est --power=0.25 --mix-up=$2 ${{3:-}} $1 acc $1; }}
 gmm-init-mono "--train-feats=ark:subset-feats --n=10 {FEATS} ark:- |" topo 46 mono.mdl mono.tree
-compile-train-graphs mono.tree mono.mdl words.fst ark:padded.int ark:graphs
+compile-train-graphs mono.tree mono.mdl plain.fst ark:padded.int ark:graphs
 align-equal-compiled ark:graphs {FEATS} ark:ali
 update mono.mdl 0 --min-gaussian-occupancy=3
 compile-train-graphs mono.tree mono.mdl words.fst ark:text.int ark:graphs
@@ -108,6 +108,7 @@ def prepare_kaldi(folder: Path, lexicon: Lexicon, symbols: list[str]) -> None:
         path = [0, *range(len(arcs), len(arcs) + len(spelling) - 1), 0]
         arcs += [(*path[i : i + 2], phone, "<eps>" if i else word, 0.0) for i, phone in enumerate(spelling)]  # type: ignore[misc]
     write_fst("words", arcs, {0})
+    write_fst("plain", arcs[1:], {0})  # optional silence beside silence words cannot be determinised
     write_fst("phones", [(0, 0, phone, phone, 0.0) for phone in phones], {0})
     write_grammar("grammar", read_grammar(CONF / "grammar.txt"))
     write_grammar("loop", word_loop(phones))
