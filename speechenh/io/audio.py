@@ -64,19 +64,18 @@ class AudioFile:
     def chunks(self, size: int) -> Iterator[Floats]:
         """Finite (frames, channels) arrays of `size` frames; the last may be shorter."""
         dtype = "float64" if self.subtype == "DOUBLE" else "float32"
-        with _decoding(self.name), self.path.open("rb", buffering=0) as stream:
-            with _InOrder(os.dup(stream.fileno())) as file:
-                if self.first:
-                    file.seek(self.first)
-                for done in range(0, self.frames, size):
-                    chunk = file.read(wanted := min(size, self.frames - done), dtype, always_2d=True)
-                    if len(chunk) < wanted and (self.format != "MP3" or not done + len(chunk)):
-                        raise InputError(f"{self.name}: damaged audio (samples are missing). {_conversion(self.name)}")
-                    check_finite(self.name, chunk)
-                    if self.first + done + wanted == file.frames and self.format in ("MP3", "OGG"):
-                        self._check_nothing_follows(stream.tell())
-                    if len(chunk):  # an MP3's length is an estimate
-                        yield chunk
+        with _decoding(self.name), self.path.open("rb", 0) as stream, _InOrder(os.dup(stream.fileno())) as file:
+            if self.first:
+                file.seek(self.first)
+            for done in range(0, self.frames, size):
+                chunk = file.read(wanted := min(size, self.frames - done), dtype, always_2d=True)
+                if len(chunk) < wanted and (self.format != "MP3" or not done + len(chunk)):
+                    raise InputError(f"{self.name}: damaged audio (samples are missing). {_conversion(self.name)}")
+                check_finite(self.name, chunk)
+                if self.first + done + wanted == file.frames and self.format in ("MP3", "OGG"):
+                    self._check_nothing_follows(stream.tell())
+                if len(chunk):  # an MP3's length is an estimate
+                    yield chunk
 
     def _check_nothing_follows(self, position: int) -> None:
         """libsndfile stops at the end of the first of joined streams, and where it guesses that an MP3 ends."""
