@@ -2,6 +2,7 @@
 
 Both train on the same features, to 5-state triphones of the same size. Kaldi follows its usual scripts, with the
 monophone schedule shortened and silence words at both ends, without which its flat start loses the silence.
+Its triphones take the usual 34 passes; ours take the 8 that the steps default to.
 """
 
 import math
@@ -25,6 +26,7 @@ STATES, LEAVES, GAUSSIANS, MONO_GAUSSIANS = 5, 696, 3000, 400
 FEATS = "scp:train/feats.scp"
 SCALES = "--transition-scale=1.0 --self-loop-scale=0.1"
 ALIGN = f"gmm-align-compiled {SCALES} --acoustic-scale=0.1 --beam=10 --retry-beam=40"
+ALIGN_OURS = "speechenh-tool hmm decode tri/final.npz train aligned --adapt none --graph transcript"
 
 KALDI_TRAINING = f"""
 align() {{ {ALIGN} $1 ark:graphs {FEATS} ark:ali; }}
@@ -158,8 +160,14 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
         race("Flat start to triphones, 800 sentences", "gmm-* training", OUR_TRAINING, KALDI_TRAINING),
         race(
             "Aligning 800 sentences (Kaldi's graphs compiled beforehand)", "gmm-align-compiled",
-            "speechenh-tool hmm decode tri/final.npz train aligned --adapt none --graph transcript",
+            ALIGN_OURS,
             f"{ALIGN} tri.mdl ark:graphs {FEATS} ark:ali",
+        ),
+        race(
+            "Aligning 800 sentences from their transcripts", "compile-train-graphs, gmm-align-compiled",
+            ALIGN_OURS,
+            "compile-train-graphs tri.tree tri.mdl words.fst ark:text.int ark:- | "
+            f"{ALIGN} tri.mdl ark:- {FEATS} ark:ali",
         ),
         decoding("phones", "--graph phones", "phones.fst loop.fst", 16),
         decoding("text", '--graph grammar --grammar "$CONF/grammar.txt"', "words.fst grammar.fst", 24),

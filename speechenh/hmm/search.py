@@ -43,8 +43,8 @@ class Alignment:
     def phones(self, hmm: Hmm) -> list[Segment]:
         """Every phone, silences included."""
         starts, triphones = hmm.tree.segments(self.pdfs)
-        bounds = [*starts.tolist(), len(self.nodes)]
-        return [Segment(hmm.phones[phone], *bounds[index : index + 2]) for index, phone in enumerate(triphones[:, 1])]
+        names = [hmm.phones[phone] for phone in triphones[:, 1].tolist()]
+        return list(map(Segment, names, starts.tolist(), [*starts[1:].tolist(), len(self.nodes)]))
 
     def words(self, hmm: Hmm) -> list[Segment]:
         """Every word; none if the graph is a phone loop."""
@@ -53,7 +53,7 @@ class Alignment:
             if word := self.graph.words[self.nodes[start]]:
                 found.append(Segment(word, start, end))
             elif found and phone != hmm.phones[0]:
-                found[-1] = found[-1]._replace(end=end)
+                found[-1] = Segment(found[-1].label, found[-1].start, end)
         return found
 
 

@@ -56,7 +56,8 @@ class Tree:
 
     def segments(self, pdfs: Ints) -> tuple[Ints, Ints]:
         """The first frame and the (left, phone, right) of each phone in an alignment. Silence (0) lies beyond it."""
-        starts = np.flatnonzero(np.diff(self.positions[pdfs], prepend=np.inf) < 0)
+        positions = self.positions[pdfs]
+        starts = np.concatenate([[0], np.flatnonzero(positions[1:] < positions[:-1]) + 1])
         padded = np.concatenate([[0], self.phones[pdfs[starts]], [0]])
         return starts, np.column_stack([padded[:-2], padded[1:-1], padded[2:]])
 

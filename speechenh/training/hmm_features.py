@@ -5,7 +5,6 @@ from pathlib import Path
 
 from speechenh.arrays import Floats
 from speechenh.dsp.features import RATE, Window, decoding_features, normalised
-from speechenh.dsp.pitch import track_pitch
 from speechenh.dsp.vocoder import voice_features
 from speechenh.errors import InputError
 from speechenh.io.archive import write_archive
@@ -34,7 +33,7 @@ def extract_features(data: DataDir, out: Path, window: Window, voice: bool) -> N
         write = {name: stack.enter_context(write_archive(out / f"{name}.ark")) for name in streams}
         for done, utterance in enumerate(data.ids, 1):
             signal, _ = read_signal(data, utterance)
-            f0 = track_pitch(signal, RATE) if voice or window == "pitch" else None
+            f0 = _pitch(signal) if voice or window == "pitch" else None
             write["feats"](utterance, decoding_features(signal, f0 if window == "pitch" else None))
             if voice and f0 is not None:
                 write["voice"](utterance, voice_features(signal, f0))
@@ -43,3 +42,9 @@ def extract_features(data: DataDir, out: Path, window: Window, voice: bool) -> N
     tables = {name: table for name, table in data.tables.items() if name != "voice.scp"}
     tables |= {f"{name}.scp": read_table(out / f"{name}.scp") for name in streams}
     write_data_dir(out, tables | {"utt2window": dict.fromkeys(data.ids, window)})
+
+
+def _pitch(signal: Floats) -> Floats:
+    from speechenh.dsp.pitch import track_pitch  # test data needs none, and is spared the import
+
+    return track_pitch(signal, RATE)
