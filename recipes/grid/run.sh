@@ -15,6 +15,8 @@ passes=8             # N: training passes for each model
 matched_passes=3     # N: passes that match the triphones to each noise and SNR; 0 leaves MATCH out
 adapt=vts            # the adaptation that resynthesis in noise uses: logadd, phase (the paper's) or vts
 paths=all            # that drive resynthesis: all (forward-backward) or best (Viterbi, the paper's)
+train_noise_dir=     # DIR: noise for the guided filter to train on, besides babble and synthetic noise
+train_steps=600      # N: steps that adapt the guided filter's classifier to a speaker
 url=https://zenodo.org/records/3625687/files/audio_25k.zip  # where the corpus is downloaded from
 checksum=md5:4b3ac37b1a258f55d1eebe657de491a9               # of that download
 . "$(dirname "$0")/path.sh"

@@ -32,10 +32,11 @@ def extend(report: Report) -> None:
     whole = report.results.where(trimmed=None)
     clean, noisy = whole.where(noise="clean"), whole.without(noise="clean")
     adaptation = noisy.where(system="TRI_N", metric="pesq").distinct("adapt")[0]
-    enhanced = noisy.where(adapt=[adaptation, None])
+    enhanced = noisy.where(adapt=[adaptation, None], grammar=None)
     add_table_2(report, clean)
     add_figure_1(report, noisy)
     add_figures_2_and_3(report, enhanced)
+    add_guided(report, noisy.where(system="guided", metric="pesq"))
     add_trimmed(report, report.results.where(trimmed="yes"))
     add_claims(report, clean.where(loop=None, pitch=None), noisy, enhanced, adaptation)
     first = f"speaker={whole.distinct('speaker')[0]}"
@@ -100,6 +101,13 @@ def add_table(report: Report, title: str, results: Results) -> None:
         for system in results.distinct("system")
     ]
     report.table(title, header, rows, decimals=2 if results.where(metric=["pesq", "ncm"]) else 1)
+
+
+def add_guided(report: Report, guided: Results) -> None:
+    report.heading("Guided filtering")
+    report.text("Not in the paper: the same triphones as the prior of a filter. Above, it runs without the grammar.")
+    bound = [row._replace(system="guided, with the grammar") for row in guided.where(grammar="yes")]
+    add_table(report, "PESQ", Results([*guided.where(grammar=None), *bound]))
 
 
 def add_trimmed(report: Report, trimmed: Results) -> None:
