@@ -11,10 +11,9 @@ from speechenh.arrays import Complexes, Floats
 from speechenh.classifiers.network import FrameClassifier
 from speechenh.dsp.bands import pool, spread
 from speechenh.dsp.gains import log_spectral_gain
-from speechenh.dsp.noise_tracking import track_noise
+from speechenh.dsp.noise_tracking import noise_from_both_sides
 from speechenh.dsp.stft import power_of
 from speechenh.enhancers.base import Enhancer, SpectralEnhancer
-from speechenh.enhancers.baselines import TRACKER_BIAS
 from speechenh.enhancers.guidance import Guide
 from speechenh.enhancers.guided import Guided
 from speechenh.io.model import load_bundle
@@ -29,7 +28,7 @@ class HmmAlone(SpectralEnhancer):
     def gain_from_spectrum(self, spectrum: Complexes) -> Floats:
         power = power_of(spectrum)
         speech = self.guide.prior.expected_power(spectrum, self.guide.graph)
-        noise = pool(TRACKER_BIAS * track_noise(power)) + 1e-20
+        noise = pool(noise_from_both_sides(power)) + 1e-20
         return spread(log_spectral_gain(pool(power), noise, speech), spectrum.shape[1])
 
 

@@ -6,6 +6,7 @@ from speechenh._kernels import spectral
 from speechenh.arrays import Floats
 
 PRIOR_SNR = 10 ** (15 / 10)
+BIAS = 1.3  # the tracker settles about 1 dB under steady noise
 RUN_IN_FRAMES = 125
 FLOOR = 1e-12  # of the mean power: keeps every ratio to the noise finite
 
@@ -29,3 +30,8 @@ def track_noise(power: Floats) -> Floats:
     for frames in (opening, heard):
         spectral.track_noise(frames, estimate, presence, noise, PRIOR_SNR, floor)
     return noise if audible.all() else noise[np.maximum(np.cumsum(audible) - 1, 0)]
+
+
+def noise_from_both_sides(power: Floats) -> Floats:
+    """The unbiased mean of tracking forwards and backwards in time, which halves the lag when the noise changes."""
+    return BIAS / 2 * (track_noise(power) + track_noise(power[::-1])[::-1])

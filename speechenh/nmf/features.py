@@ -26,7 +26,7 @@ class Analysis:
         noise = track_noise(power)
         self.parts = Parts(*factorize((power**EXPONENT).T, rank, iterations=ITERATIONS, starts=1, threads=1))
         self.magnitude, self.noise = np.sqrt(power), np.sqrt(noise)
-        self.stationary_gain = np.minimum(logmmse_gain(power, noise, memory=0.96), 1)
+        self.stationary_gain = logmmse_gain(power, noise)
         self.sizes = self.parts.totals(self.magnitude) + TINY  # (rank, frames)
         self.above_noise = self.mean(self.stationary_gain)
 
