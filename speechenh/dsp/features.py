@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from speechenh.arrays import Complexes, Floats
 from speechenh.dsp.mel import dct_matrix, mel_filters
+from speechenh.dsp.stft import windowed_spectra
 
 RATE = 16000
 HOP = 80
@@ -76,9 +77,14 @@ def _frames(samples: Floats) -> Floats:
 
 def _spectra(frames: Floats, f0: Floats | None) -> Complexes:
     """Hann windows of unit energy: white noise of variance 1 has power 1 in every bin."""
-    from scipy.fft import rfft
+    windows = _FIXED_WINDOW if f0 is None else _windows(np.where(f0 > 0, 1.2 / np.maximum(f0, 40), 0.0025))
+    return windowed_spectra(frames, windows)
 
-    seconds = np.array([0.025]) if f0 is None else np.where(f0 > 0, 1.2 / np.maximum(f0, 40), 0.0025)
+
+def _windows(seconds: Floats) -> Floats:
     phase = (np.arange(FFT_SIZE) - FFT_SIZE // 2) / (RATE * seconds[:, None])
     windows = np.cos(np.pi * np.clip(phase, -0.5, 0.5).astype(np.float32)) ** 2
-    return rfft(frames * (windows / np.linalg.norm(windows, axis=1, keepdims=True)))
+    return windows / np.linalg.norm(windows, axis=1, keepdims=True)
+
+
+_FIXED_WINDOW = _windows(np.array([0.025]))

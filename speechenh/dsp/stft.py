@@ -14,6 +14,12 @@ BIN_HZ = 1 / (2 * HOP_SECONDS)
 Window = Literal["hann", "hamming"]
 
 
+def windowed_spectra(frames: Floats, window: Floats) -> Complexes:
+    """The real FFT of each windowed row."""
+    # NumPy stays in single precision, which is much faster, only when it is given a scale to apply.
+    return np.fft.rfft(frames * (window * frames.shape[-1]), norm="forward")
+
+
 def _has_small_factors(number: int) -> bool:
     return pow(2 * 3 * 5 * 7 * 11, number.bit_length(), number) == 0
 
@@ -50,9 +56,7 @@ class Stft:
         frames = -(-len(samples) // self.hop) + 1
         padded = np.zeros((frames + 1) * self.hop, np.float32)
         padded[self.hop : self.hop + len(samples)] = samples
-        # NumPy stays in single precision, which is much faster, only when it is given a scale to apply.
-        size = 2 * self.hop
-        return np.fft.rfft(sliding_window_view(padded, size)[:: self.hop] * (self.analysis * size), norm="forward")
+        return windowed_spectra(sliding_window_view(padded, 2 * self.hop)[:: self.hop], self.analysis)
 
     def inverse(self, spectrum: Complexes, length: int) -> Floats:
         """(..., frames, bins) to (..., length) by overlap-add. Missing high bins count as zero."""
