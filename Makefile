@@ -10,6 +10,7 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml setup.py $(wildcard csrc/*)
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	$(VENV)/bin/python -m compileall -q speechenh utils
 	touch $@
 
 demo: install

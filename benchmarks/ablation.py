@@ -32,9 +32,14 @@ class HmmAlone(SpectralEnhancer):
         return spread(log_spectral_gain(pool(power), noise, speech), spectrum.shape[1])
 
 
-def main(model: Path, *test_sets: Path, grammar: Path | None = None) -> None:
-    """Print PESQ / STOI / SI-SDR on each test set of short files: a folder with clean/ and noisy/."""
+def main(model: Path, *test_sets: Path, grammar: Path | None = None, weight: float | None = None) -> None:
+    """Print PESQ / STOI / SI-SDR on each test set of short files: a folder with clean/ and noisy/.
+
+    --weight replaces the HMMs' weight that training chose.
+    """
     stored = load_bundle(model).load("guided")
+    if weight is not None:
+        stored.settings["hmm_weight"] = weight
     classifier = FrameClassifier.from_model(stored)
     systems: dict[str, Enhancer] = {"Classifier alone": Guided(classifier)}
     for label, words in ({"": None} | ({", with the grammar": grammar} if grammar else {})).items():

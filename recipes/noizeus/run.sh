@@ -9,7 +9,7 @@ test_size=0       # N: test on at most this many sentences; 0 for all 25
 rank=40           # N: the rank that is scored with every metric, and that exp/final has
 sweep=10,20,80    # further ranks, scored with PESQ and SDR only; may be empty
 mixtures=1200     # N: random mixtures that `parts` learns from
-untrained=specsub,logmmse  # methods to compare with, run as they ship
+untrained=specsub,logmmse,guided  # methods to compare with, run as they ship
 url=https://ecs.utdallas.edu/loizou/speech/noizeus  # where the corpus is downloaded from
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"
