@@ -60,5 +60,5 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
         qualities = f"KL {divergence:.4g}", f"KL {peer_divergence:.4g}"
         defaults.append(Row(f"Factorise {size}", peer, seconds, peer_seconds, *qualities))
         probe, _ = measure(power, rank, 0, iterations=PROBE_ITERATIONS, plain=True)
-        plain.append(Row(f"{PROBE_ITERATIONS} plain updates, {size}", peer, probe, peer_probe))
+        plain.append(Row(f"{PROBE_ITERATIONS} plain updates, {size}", "the faster of both", probe, peer_probe))
     return defaults + plain

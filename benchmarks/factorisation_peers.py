@@ -43,9 +43,15 @@ def main(folder: Path) -> None:
     for frames, rank in cases["sizes"]:
         power = spectrogram[:, :frames].copy()
         probe = {name: measure(peer, power, rank, 0, cases["probe"])[0] for name, peer in peers.items()}
-        faster = min(probe, key=probe.__getitem__)
-        runs = [measure(peers[faster], power, rank, seed, cases["iterations"]) for seed in range(cases["seeds"])]
-        found.append([faster, probe[faster], *np.mean(runs, axis=0)])
+        # A peer can slow down as denormals arise, so the other runs too if its probe promises less than was measured.
+        best = None
+        for name in sorted(probe, key=probe.__getitem__):
+            if best is None or probe[name] * cases["iterations"] / cases["probe"] < best[2]:
+                runs = [measure(peers[name], power, rank, seed, cases["iterations"]) for seed in range(cases["seeds"])]
+                seconds, divergence = np.mean(runs, axis=0)
+                if best is None or seconds < best[2]:
+                    best = [name, min(probe.values()), seconds, divergence]
+        found.append(best)
     (folder / "peers.json").write_text(json.dumps(found))
 
 

@@ -2,15 +2,22 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from speechenh.arrays import Floats
 
+Choice = TypeVar("Choice")
+
 
 def rng_for(*names: object) -> np.random.Generator:
     """A generator that depends on the names alone, so that results do not depend on how work is split."""
     return np.random.default_rng(int.from_bytes(hashlib.sha256("\0".join(map(str, names)).encode()).digest()))
+
+
+def pick(choices: Sequence[Choice], rng: np.random.Generator) -> Choice:
+    return choices[int(rng.integers(len(choices)))]
 
 
 def energy(samples: Floats) -> float:
@@ -23,7 +30,7 @@ def rms(samples: Floats) -> float:
 
 def noise_excerpt(recordings: Sequence[Floats], length: int, rng: np.random.Generator) -> Floats:
     """`length` samples from a random place in a random recording, looped if need be, and not all zero."""
-    recording = recordings[rng.integers(len(recordings))]
+    recording = pick(recordings, rng)
 
     def looped_from(start: int) -> Floats:
         head = recording[start : start + length]

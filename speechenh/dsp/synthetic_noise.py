@@ -1,10 +1,11 @@
 """Random noises of broad families, so that training meets more than a noise folder holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from speechenh.arrays import Floats
+from speechenh.dsp.mixing import pick
 
 RATE = 16000
 TABLE_SIZE = 2048
@@ -61,12 +62,12 @@ def _tone(rng: Rng, hertz: Floats) -> Floats:
     return (table / table.std()).astype(np.float32)[phase & (TABLE_SIZE - 1)]
 
 
-def _scatter(rng: Rng, length: int, sounds: list[Floats], per_second: float) -> Floats:
+def _scatter(rng: Rng, length: int, sounds: Sequence[Floats], per_second: float) -> Floats:
     """The sounds again and again at varying levels, anything from evenly to randomly spaced."""
     regularity, spread = log_uniform(rng, 0.5, 30), rng.uniform(0.1, 0.9)
     noise, start = np.zeros(length, np.float32), int(rng.integers(length // 8))
     while start < length:
-        sound = sounds[rng.integers(len(sounds))][: length - start]
+        sound = pick(sounds, rng)[: length - start]
         noise[start : start + len(sound)] += sound * float(rng.lognormal(0, spread))
         start += 1 + int(rng.gamma(regularity, RATE / per_second / regularity))
     return noise

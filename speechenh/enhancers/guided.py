@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from speechenh.arrays import Complexes, Floats
 from speechenh.classifiers.network import FrameClassifier
-from speechenh.dsp.bands import spread
+from speechenh.dsp.bands import pool, spread
+from speechenh.dsp.stft import power_of
 from speechenh.enhancers.base import Enhancer, Options, SpectralEnhancer
 from speechenh.errors import InputError
 from speechenh.io.model import Model
 
 if TYPE_CHECKING:
     from speechenh.enhancers.guidance import Guide
+
+CLEAN_SNR_DB = (30, 50)  # from full effect to none
 
 
 @dataclass
@@ -22,7 +27,15 @@ class Guided(SpectralEnhancer):
 
     def gain_from_spectrum(self, spectrum: Complexes) -> Floats:
         gain = self.classifier.share_of_speech(spectrum)
-        return spread(self.guide.refine(spectrum, gain) if self.guide else gain, spectrum.shape[1])
+        if self.guide:
+            gain = self.guide.refine(spectrum, gain)
+        return spread(sparing_clean_speech(gain, pool(power_of(spectrum))), spectrum.shape[1])
+
+
+def sparing_clean_speech(gain: Floats, power: Floats) -> Floats:
+    """Let a background that is already far under the speech pass: it is the room and the breath of a good recording."""
+    kept, removed = (float(np.vdot(share**2, power)) + 1e-30 for share in (gain, 1 - gain))
+    return gain + float(np.interp(10 * np.log10(kept / removed), CLEAN_SNR_DB, (0, 1))) * (1 - gain)
 
 
 def build(model: Model, options: Options) -> Enhancer:

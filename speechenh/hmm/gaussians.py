@@ -119,7 +119,7 @@ class Mixtures:
         offsets = np.searchsorted(owners, np.arange(self.pdfs + 1))
         return Mixtures(offsets, mass / np.bincount(owners, mass)[owners], means, variances), kept
 
-    def split(self, total: int, occupancies: Floats) -> "Mixtures":
+    def split(self, total: int, occupancies: Floats | Ints) -> "Mixtures":
         """Split the heaviest Gaussians until there are `total`, shared out by the fifth root of the pdfs' frames."""
         sizes, claims = np.diff(self.offsets), occupancies**0.2
         groups = np.split(np.arange(len(self.weights)), self.offsets[1:-1])

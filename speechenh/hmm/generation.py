@@ -13,7 +13,7 @@ def generate(voice: Floats, shares: Shares, frames: int) -> Floats:
     """
     used, rows = np.unique(shares.gaussians, return_inverse=True)
     moments = Moments.zeros(frames, 2 * voice.shape[2])
-    moments.add(np.hstack(voice[:, used]), rows, shares.frames, shares.weights)
+    moments.add(np.hstack(list(voice[:, used])), rows, shares.frames, shares.weights)
     (means, deviations), spreads = (np.split(values, 2, axis=1) for values in moments.gaussians(0.0))
     # Each frame's mixture becomes the one Gaussian of the same mean and variance.
     return mlpg(means, 1 / (deviations**2 + spreads[0] + spreads[1]))

@@ -86,7 +86,8 @@ class _Parser:
     def _expanded(self, tokens: list[tuple[int, str]]) -> list[tuple[int, str]]:
         """The last expression, with each variable replaced by its definition in brackets."""
         variables: dict[str, list[tuple[int, str]]] = {}
-        name, body = "", []
+        name = ""
+        body: list[tuple[int, str]] = []
         for index, (self.line, token) in enumerate(tokens):
             defines = token.startswith("$") and [following for _, following in tokens[index + 1 : index + 2]] == ["="]
             if defines and (name or body):

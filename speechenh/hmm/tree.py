@@ -118,7 +118,7 @@ def pooled_log_likelihood(moments: Moments, floor: Floats) -> Floats:
 
 def _split_gains(moments: Moments, answers: Bools, floor: Floats) -> Floats:
     """The gain from parting the rows by each line of `answers` (questions, rows); -inf if a part is too small."""
-    selections = np.concatenate([answers, ~answers, np.ones((1, answers.shape[1]))])
+    selections = np.concatenate([answers, ~answers, np.ones_like(answers[:1])]).astype(float)
     parts = Moments(selections @ moments.counts, selections @ moments.sums, selections @ moments.squares)
     scores = np.where(parts.counts >= MIN_LEAF_OCCUPANCY, pooled_log_likelihood(parts, floor), -np.inf)
     return scores[:-1].reshape(2, -1).sum(axis=0) - np.nan_to_num(scores[-1], neginf=0)

@@ -1,7 +1,7 @@
 """The material that the NMF methods train on, and the folds that leave some of it out."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Fold:
     speaker: str | None = None
     noise: str | None = None
 
-    def admits(self, speakers: Iterable[str] = (), kinds: Iterable[str] = ()) -> bool:
+    def admits(self, speakers: Collection[str] = (), kinds: Iterable[str] = ()) -> bool:
         return self.speaker not in speakers and not any(named_alike(kind, self.noise or "") for kind in kinds)
 
     def speakers_of(self, material: Material) -> tuple[str, ...]:

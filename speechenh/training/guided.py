@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from speechenh.arrays import Floats
 from speechenh.classifiers.network import Architecture, FrameClassifier
 from speechenh.dsp.bands import BINS, RATE, spread
-from speechenh.dsp.mixing import rms, rng_for, scale_to_snr
+from speechenh.dsp.mixing import pick, rms, rng_for, scale_to_snr
 from speechenh.enhancers.guidance import Guide, blend
 from speechenh.enhancers.loading import SHIPPED_MODELS
 from speechenh.errors import InputError
@@ -96,7 +96,7 @@ class GuidedTraining:
         mixer, scores = Mixer(self.speech, self.noises, voice_spread=1), []
         for trial in range(1 + min(self.steps // STEPS_PER_TRIAL, 60)):
             rng = rng_for("weight", trial)
-            clean = speech[rng.integers(len(speech))].astype(np.float32)
+            clean = pick(speech, rng).astype(np.float32)
             noise = STFT.inverse(mixer.noise(rng), len(clean)) + 1e-9
             noisy = STFT.forward(clean + scale_to_snr(clean, noise, rng.uniform(-5, 15)))
             share = classifier.share_of_speech(noisy)

@@ -8,7 +8,7 @@ import soxr
 
 from speechenh.arrays import Complexes, Floats
 from speechenh.dsp.bands import BINS, RATE
-from speechenh.dsp.mixing import noise_excerpt, rms
+from speechenh.dsp.mixing import noise_excerpt, pick, rms
 from speechenh.dsp.stft import BIN_HZ, Stft
 from speechenh.dsp.synthetic_noise import Rng, log_uniform, reverberate, synthetic_noise, white
 
@@ -47,7 +47,8 @@ def _low_pass(rng: Rng, lowest: float, highest: float) -> Floats:
 
 def _responses(rng: Rng, narrowband: bool) -> tuple[Floats, Floats]:
     """What the speech goes through, and the part of that which the noise goes through too."""
-    voice, channel = _colour(rng, rng.uniform(1, 7)), np.ones(BINS, np.float32)
+    voice = _colour(rng, rng.uniform(1, 7))
+    channel = np.ones_like(voice)
     if rng.random() < (0.6 if narrowband else 0.1):
         telephone = _high_pass(rng, 150, 450) * (HERTZ / 1000) ** rng.uniform(0, 0.7)
         telephone *= _low_pass(rng, 3300, 4000) if narrowband else 1
@@ -62,7 +63,7 @@ def _dip(rng: Rng, frames: int, chance: float) -> Floats:
     """A gain for each frame, (frames, 1), that by `chance` falls away for a while: a fade, a dropout, a sound's end."""
     if rng.random() > chance:
         return np.ones((frames, 1), np.float32)
-    distance = abs(np.arange(frames) - rng.choice([0, frames, rng.integers(frames)]))
+    distance = abs(np.arange(frames) - rng.choice([0, frames, int(rng.integers(frames))]))
     depth = np.clip((log_uniform(rng, 1, frames / 3) - distance) / log_uniform(rng, 1, 12), 0, 1)
     return (log_uniform(rng, 1e-3, 0.3) ** depth).astype(np.float32)[:, None]
 
@@ -88,7 +89,7 @@ class Mixer:
         if choice < 0.25:
             samples = self._babble(rng)
         elif choice < 0.65 and self.noises:
-            samples = _at_random_speed(rng, self.noises[rng.integers(len(self.noises))], NOISE_SAMPLES, 1.7)
+            samples = _at_random_speed(rng, pick(self.noises, rng), NOISE_SAMPLES, 1.7)
             samples = samples[:: rng.choice([1, 1, 1, -1])]
         else:
             samples = synthetic_noise(rng, NOISE_SAMPLES)
@@ -134,7 +135,7 @@ class Mixer:
         clean = _unit(self._utterance(rng, frames)[:, : len(channel)] * response)
         noise = np.zeros_like(clean)
         for layer in range(rng.choice([1, 2, 3], p=[0.45, 0.4, 0.15])):
-            source = noises[rng.integers(len(noises))]
+            source = pick(noises, rng)
             start = rng.integers(len(source) - frames)
             shape = _colour(rng, rng.uniform(1, 10))
             if rng.random() < 0.2:  # rumble

@@ -105,6 +105,15 @@ def test_clipped_integers_do_not_wrap(method, noisy):
     )
 
 
+def test_clean_speech_comes_through(sentence):
+    assert snr(sentence, enhance(sentence, RATE) + sentence.mean()) > 35
+
+
+def test_noise_alone_is_turned_down():
+    noise = np.random.default_rng(0).normal(0, 0.1, 3 * RATE)
+    assert enhance(noise, RATE).std() < 0.05 * noise.std()
+
+
 def test_unsigned_integers_keep_their_midpoint(noisy):
     enhanced = enhance((128 + 100 * noisy / abs(noisy).max()).round().astype(np.uint8), RATE, "logmmse")
     assert enhanced.dtype == np.uint8

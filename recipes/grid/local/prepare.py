@@ -4,11 +4,11 @@ import string
 import sys
 from pathlib import Path
 
-import soundfile
 from cyclopts import App
 
 from speechenh.cli.running import run
 from speechenh.errors import InputError
+from speechenh.io.audio import open_audio
 from speechenh.io.datadir import DataDir, Tables, write_data_dir
 from speechenh.io.text import read_lines
 
@@ -37,7 +37,8 @@ def prepare(corpus: Path, out: Path, /, *, speakers: str = "", test_size: int = 
     """
     recordings = find_recordings(corpus)
     chosen = choose_speakers(corpus, recordings, speakers)
-    sets, summary, talkers = list(chosen), [], {}
+    sets, summary = list(chosen), []
+    talkers: dict[str, Path] = {}
     for speaker in chosen:
         own = {f"{speaker}-{name}": path for name, path in recordings[speaker].items()}
         if len(own) < TEST_EVERY:
@@ -100,6 +101,17 @@ def divide(tables: Tables, out: Path, test_size: int) -> tuple[list[str], list[s
     return train.ids, test.ids
 
 
+def word_times(alignment: Path) -> list[float]:
+    """The start and end of each word, in seconds."""
+    times = []
+    for number, line in read_lines(alignment):
+        *span, word = line.split()
+        if len(span) != 2 or not all(time.isdigit() for time in span):
+            raise InputError(f"{alignment}:{number}: expected START END WORD, with whole numbers")
+        times += [] if word in ("sil", "sp") else [int(time) / ALIGNMENT_RATE for time in span]
+    return times
+
+
 def speech_spans(corpus: Path, speaker: str, recordings: dict[str, Path]) -> dict[str, str]:
     """Segments that trim as the official files are trimmed; none unless every file is untrimmed and aligned."""
     alignments = {path.stem: path for path in corpus.glob(f"**/{speaker}/*.align")}
@@ -107,9 +119,9 @@ def speech_spans(corpus: Path, speaker: str, recordings: dict[str, Path]) -> dic
     for key, path in recordings.items():
         if path.stem not in alignments:
             return {}
-        rows = [line.split() for _, line in read_lines(alignments[path.stem])]
-        times = [int(time) / ALIGNMENT_RATE for *span, word in rows if word not in ("sil", "sp") for time in span]
-        duration = soundfile.info(path).duration
+        times = word_times(alignments[path.stem])
+        with open_audio(path) as audio:
+            duration = audio.frames / audio.rate
         if not times or max(times) > duration:
             return {}
         segments[key] = (
