@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.table import Row
 from speechenh.arrays import Floats
@@ -37,6 +38,7 @@ def load(path: Path, snr: float) -> Recording:
 
 def assess(tracker: Callable[[Floats, int], Floats], recordings: list[Recording]) -> tuple[float, str]:
     """CPU seconds, and the accuracy in words."""
+    tracker(*recordings[0][:2])  # imports and tables are not the work
     start = time.process_time()
     tracks = [tracker(samples, rate)[::HOPS_PER_REFERENCE] for samples, rate, _ in recordings]
     seconds = time.process_time() - start
@@ -46,6 +48,7 @@ def assess(tracker: Callable[[Floats, int], Floats], recordings: list[Recording]
     return seconds, f"{hits:.1%} within 5%, voicing error {np.mean((found > 0) != (truth > 0)):.1%}"
 
 
+@threadpool_limits.wrap(1)
 def run(peers: Path, data: Path, work: Path) -> list[Row]:
     rows = []
     for condition, snr in CONDITIONS.items():

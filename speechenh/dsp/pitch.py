@@ -7,6 +7,7 @@ windows, and pitch_voicing says where it is voiced. docs/pitch.md lists the depa
 import numpy as np
 import soxr
 
+from speechenh._kernels.tracking import accumulate_costs
 from speechenh.arrays import Bools, Floats, Ints
 from speechenh.dsp.pitch_candidates import HOP_SECONDS, RATE, Candidates, find_candidates
 from speechenh.dsp.pitch_refinement import refine
@@ -56,9 +57,8 @@ def analyse(signal: Floats) -> tuple[Floats, Floats]:
 
 def cheapest_path(costs: Floats, jumps: Floats) -> Ints:
     """The choice per frame that minimises the sum of costs (frames, n) and jumps (frames - 1, to, from)."""
-    totals = costs.astype(np.float64)
-    for previous, current, jump in zip(totals, totals[1:], jumps, strict=False):
-        current += (previous + jump).min(axis=1)
+    totals, jumps = np.array(costs, np.float64, order="C"), np.ascontiguousarray(jumps, np.float64)
+    accumulate_costs(totals, jumps)
     origins = (totals[:-1, None, :] + jumps).argmin(axis=2).tolist()
     path = [int(totals[-1].argmin())]
     for origin in reversed(origins):

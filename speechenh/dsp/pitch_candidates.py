@@ -51,7 +51,11 @@ def _highest_peaks(salience: Floats, pitches: Floats) -> tuple[Floats, Floats]:
     """Local maxima of each row, placed between the grid's points by a parabola. Missing ones have height 0."""
     below, centre, above = salience[:, :-2], salience[:, 1:-1], salience[:, 2:]
     peaks = np.where((centre > below) & (centre >= above), np.maximum(centre, 0), 0)
-    best = np.arange(len(peaks))[:, None], np.argsort(-peaks, axis=1)[:, :PEAKS]
+    rows, left, columns = np.arange(len(peaks)), peaks.copy(), []
+    for _ in range(PEAKS):  # faster than sorting
+        columns.append(left.argmax(axis=1))
+        left[rows, columns[-1]] = -1
+    best = rows[:, None], np.stack(columns, axis=1)
     curvature = np.minimum(below[best] - 2 * centre[best] + above[best], -1e-12)
     offset = np.clip(0.5 * (below[best] - above[best]) / curvature, -0.5, 0.5)
     return pitches[1:-1][best[1]] * 2 ** (offset / STEPS_PER_OCTAVE), peaks[best]

@@ -1,0 +1,3 @@
+from speechenh.arrays import Floats
+
+def accumulate_costs(totals: Floats, jumps: Floats) -> None: ...
