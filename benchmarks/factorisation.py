@@ -49,8 +49,10 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
     cases = {"sizes": SIZES, "seeds": SEEDS, "iterations": PEER_ITERATIONS, "probe": PROBE_ITERATIONS}
     (work / "cases.json").write_text(json.dumps(cases))
     one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    # The peers allocate in every iteration; without this, glibc makes them pay page faults at some sizes.
+    keep_memory = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
     script = Path(__file__).with_name("factorisation_peers.py")
-    subprocess.run([peers / "bin/python", script, work], env=os.environ | one_thread, check=True)
+    subprocess.run([peers / "bin/python", script, work], env=os.environ | one_thread | keep_memory, check=True)
 
     defaults, plain = [], []
     for (frames, rank), theirs in zip(SIZES, json.loads((work / "peers.json").read_text()), strict=True):
