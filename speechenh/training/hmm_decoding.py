@@ -70,13 +70,6 @@ def decode_data(hmm: Hmm, data: DataDir, out: Path, settings: Decoding, spoken: 
     write_table(out / "wav.scp", audio)
 
 
-def reference_phones(hmm: Hmm, data: DataDir) -> dict[str, str]:
-    """Each transcript spelt out by its words' first pronunciations."""
-    hmm = _with_transcript_words(hmm, data)
-    texts = data.table("text")
-    return {key: " ".join(hmm.lexicon[word][0] for word in words_of(text)) for key, text in texts.items()}
-
-
 def write_ctm(path: Path, segments: dict[str, list[Segment]]) -> None:
     """NIST's format: utterance, channel, start and duration in seconds, label."""
     lines = (

@@ -7,6 +7,7 @@ import numpy as np
 from cyclopts import App, Parameter, validators
 
 from speechenh.dsp.features import Window
+from speechenh.hmm.grammar import read_grammar
 from speechenh.hmm.lexicon import GARBAGE
 from speechenh.hmm.recognition import PHONE_BONUS, Adaptation, Paths
 from speechenh.hmm.search import Beam
@@ -123,6 +124,6 @@ def vocode(data: Path, out: Path, /) -> None:
 
 
 @app.command
-def pronounce(model: Path, data: Path, out: Path, /) -> None:
-    """Write the transcripts as phones, the reference for phone accuracy."""
-    write_table(out, hmm_decoding.reference_phones(estimate([model]), read_data_dir(data)))
+def check_grammar(grammar: Path, /) -> None:
+    """Report a grammar file's first mistake, if it has one."""
+    read_grammar(grammar)
