@@ -10,12 +10,11 @@ from typing import Literal, get_args
 from cyclopts import App
 from threadpoolctl import threadpool_info
 
-from benchmarks import scaling
 from benchmarks.table import markdown
 from speechenh.cli.parallel import usable_cores
 from speechenh.io.atomic import atomic_file
 
-Topic = Literal["enhancement", "factorisation", "kaldi", "pitch", "scaling"]
+Topic = Literal["enhancement", "factorisation", "kaldi", "pitch", "scaling", "training"]
 PAGE = Path(__file__).parent.parent / "docs/benchmarks.md"
 
 
@@ -30,12 +29,11 @@ def main(*topics: Topic, peers: Path, data: Path) -> None:
     """Measure these topics, or all, and rewrite their tables in docs/benchmarks.md."""
     for topic in topics or get_args(Topic):
         with tempfile.TemporaryDirectory() as work:
-            if topic == "scaling":
-                tables = scaling.tables(data.resolve(), Path(work))
+            module = import_module(f"benchmarks.{topic}")
+            if topic in ("scaling", "training"):  # these have no peer
+                tables = module.tables(data.resolve(), Path(work))
             else:
-                tables = [
-                    markdown(import_module(f"benchmarks.{topic}").run(peers.absolute(), data.resolve(), Path(work)))
-                ]
+                tables = [markdown(module.run(peers.absolute(), data.resolve(), Path(work)))]
         text = "\n\n".join([*tables, hardware()])
         print(text, flush=True)
         before, marker, _, _, after = re.split(f"(<!-- {topic} -->)", PAGE.read_text())

@@ -33,12 +33,13 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Wall seconds and peak megabytes of the whole process."""
-    seconds, megabytes = subprocess.check_output(
-        [sys.executable, "-c", MEASURER, "speechenh", *map(str, arguments)]
-    ).split()
+def whole_process(*words: object) -> tuple[float, float]:
+    """Wall seconds, and the peak megabytes of the largest process."""
+    seconds, megabytes = subprocess.check_output([sys.executable, "-c", MEASURER, *map(str, words)]).split()
     return float(seconds), float(megabytes)
+
+
+command = partial(whole_process, "speechenh")
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 2) -> float:
