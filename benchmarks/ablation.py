@@ -8,15 +8,15 @@ from cyclopts import App
 from benchmarks.enhancement import try_ours
 from benchmarks.table import table
 from speechenh.arrays import Complexes, Floats
-from speechenh.classifiers.network import FrameClassifier
 from speechenh.dsp.bands import pool, spread
 from speechenh.dsp.gains import log_spectral_gain
 from speechenh.dsp.noise_tracking import noise_from_both_sides
 from speechenh.dsp.stft import power_of
-from speechenh.enhancers.base import Enhancer, SpectralEnhancer
-from speechenh.enhancers.guidance import Guide
-from speechenh.enhancers.guided import Guided
+from speechenh.guided.enhancer import Guided
+from speechenh.guided.guide import Guide
 from speechenh.io.model import load_bundle
+from speechenh.neural.network import FrameClassifier
+from speechenh.runtime.enhancer import Enhancer, SpectralEnhancer
 
 
 @dataclass

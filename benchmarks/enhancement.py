@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 import speechenh
 from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
 from benchmarks.table import Row, table
-from speechenh.evaluation.metrics import measure
 from speechenh.io.audio import read_mono
+from speechenh.metrics.measures import measure
 
 RIVALS = {"logmmse": ("logmmse 1.5", "noisereduce"), "guided": ("RNNoise", "DeepFilterNet3")}
 METRICS = {"pesq": ".2f", "stoi": ".3f", "si_sdr": ".1f"}

@@ -13,12 +13,12 @@ import sys
 from pathlib import Path
 
 from benchmarks.table import Row
-from speechenh.evaluation.accuracy import accuracy
+from speechenh.data.datadir import read_data_dir, write_data_dir
 from speechenh.hmm.grammar import Grammar, read_grammar, word_loop
 from speechenh.hmm.lexicon import SILENCE, Lexicon, phones_of, read_lexicon
 from speechenh.io.audio import read_mono, write_audio
-from speechenh.io.datadir import read_data_dir, write_data_dir
 from speechenh.io.text import read_table, write_table
+from speechenh.metrics.accuracy import accuracy
 
 ROOT = Path(__file__).resolve().parent.parent
 CONF = ROOT / "recipes/grid/conf"

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.table import Row
 from speechenh.arrays import Floats
-from speechenh.dsp.mixing import rng_for, scale_to_snr
+from speechenh.data.mixing import rng_for, scale_to_snr
 from speechenh.dsp.pitch import track_pitch
-from speechenh.dsp.pitch_candidates import HIGHEST_HZ, LOWEST_HZ
+from speechenh.dsp.pitch.candidates import HIGHEST_HZ, LOWEST_HZ
 from speechenh.dsp.vocoder import world
 from speechenh.io.audio import read_mono
 

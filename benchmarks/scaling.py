@@ -14,14 +14,14 @@ from threadpoolctl import threadpool_limits
 
 import speechenh
 from benchmarks.table import table
+from speechenh.api import METHODS
 from speechenh.arrays import Floats
-from speechenh.classifiers.network import FrameClassifier
-from speechenh.dsp.mixing import rng_for, scale_to_snr
-from speechenh.enhancers.loading import METHODS, SHIPPED_MODELS
-from speechenh.evaluation.metrics import measure
+from speechenh.data.mixing import rng_for, scale_to_snr
 from speechenh.hmm.gaussians import Mixtures
 from speechenh.io.audio import find_audio, read_mono
-from speechenh.io.model import load_model
+from speechenh.io.model import SHIPPED_MODELS, load_model
+from speechenh.metrics.measures import measure
+from speechenh.neural.network import FrameClassifier
 from speechenh.nmf import factorize
 
 RATES = (8000, 16000, 48000)

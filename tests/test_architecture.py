@@ -2,32 +2,48 @@ import ast
 import subprocess
 import sys
 
-LEVELS = ["errors arrays", "_kernels", "dsp io", "nmf hmm classifiers", "enhancers", "training evaluation", "cli"]
+import pytest
+
+LEVELS = [
+    "errors arrays",
+    "_kernels",
+    "dsp io",
+    "data",
+    "runtime metrics",
+    "neural nmf hmm classical",
+    "guided",
+    "api",
+    "report",
+    "cli",
+]
 LEVEL_OF = {package: level for level, packages in enumerate(LEVELS) for package in packages.split()}
 
 
-def imported_packages(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names = [f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names]
-            yield from (name[1] for name in names if name[0] == "speechenh" and len(name) > 1)
+@pytest.fixture(scope="module")
+def imports(repository):
+    """(importer, imported) within the library, each as the parts of its dotted name after `speechenh`."""
+    pairs = []
+    for path in (repository / "speechenh").rglob("*.py"):
+        importer = path.relative_to(repository / "speechenh").with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom) and importer != ("__init__",):
+                names = [f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names]
+                pairs += [(importer, name[1:]) for name in names if name[0] == "speechenh" and len(name) > 1]
+    return pairs
 
 
-def test_imports_run_one_way(repository):
-    upward = [
-        f"{path.relative_to(repository)} imports {other}"
-        for package in LEVEL_OF
-        for path in (repository / "speechenh" / package).rglob("*.py")
-        for other in imported_packages(path)
-        if other != package and LEVEL_OF[other] >= LEVEL_OF[package]
-    ]
-    assert not upward
+def test_imports_run_one_way(imports):
+    assert not [(a, b) for a, b in imports if a[0] != b[0] and LEVEL_OF[b[0]] >= LEVEL_OF[a[0]]]
+
+
+def test_only_training_and_the_commands_import_training(imports):
+    assert not [(a, b) for a, b in imports if "train" in b and "train" not in a and a[0] != "cli"]
 
 
 def test_enhancing_imports_nothing_that_only_training_needs():
     program = """
 import sys, numpy, speechenh
-from speechenh.enhancers.loading import METHODS
+from speechenh.api import METHODS
 for method in METHODS:
     speechenh.enhance(numpy.random.default_rng(0).random(4000), 8000, method)
 print(*{"sklearn", "matplotlib", "scipy.signal"} & set(sys.modules))

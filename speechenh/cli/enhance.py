@@ -7,16 +7,16 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from speechenh.api import load_enhancer
 from speechenh.arrays import Floats
 from speechenh.cli.parallel import in_parallel
 from speechenh.cli.running import describe
-from speechenh.enhancers import on_disk
-from speechenh.enhancers.loading import load_enhancer
-from speechenh.enhancers.on_disk import Task
+from speechenh.data.datadir import AUDIO_TABLES, is_data_dir, read_data_dir
 from speechenh.errors import InputError
-from speechenh.evaluation.spectrogram import check_picture_name, plot_before_and_after
 from speechenh.io.audio_source import AudioSource
-from speechenh.io.datadir import AUDIO_TABLES, is_data_dir, read_data_dir
+from speechenh.report.spectrogram import check_picture_name, plot_before_and_after
+from speechenh.runtime import files
+from speechenh.runtime.files import Task
 
 NotNegative = Parameter(validator=validators.Number(gte=0))
 
@@ -32,7 +32,7 @@ class Job:
     def __call__(self, work: tuple[Task, Path | None]) -> str | None:
         task, picture = work
         try:
-            on_disk.enhance_file(task, load_enhancer(*self.choice), self.max_attenuation_db, self.noise)
+            files.enhance_file(task, load_enhancer(*self.choice), self.max_attenuation_db, self.noise)
             if picture:
                 plot_before_and_after(task.source, task.target, picture)
         except (InputError, OSError) as error:
@@ -69,12 +69,12 @@ def enhance(
         jobs: Files to clean at once; 0 for one a core.
     """
     load_enhancer(method, model, grammar)  # a bad choice is reported once, and workers inherit a good one
-    job = Job((method, model, grammar), max_attenuation, on_disk.read_noise_sample(noise) if noise else None)
+    job = Job((method, model, grammar), max_attenuation, files.read_noise_sample(noise) if noise else None)
     data = read_data_dir(source) if is_data_dir(source) else None
     if source.is_dir():
         if out.exists() and not out.is_dir():
             raise InputError(f"{out}: is a file, but the output for a folder is a folder")
-        tasks = on_disk.data_dir_tasks(data, out) if data else on_disk.folder_tasks(source, out)
+        tasks = files.data_dir_tasks(data, out) if data else files.folder_tasks(source, out)
         if not data:
             _mention_other_files(source, tasks)
         pictures = [plot and plot / f"{task.target.name if data else task.name}.png" for task in tasks]
@@ -88,12 +88,12 @@ def enhance(
     inputs = [AudioSource(path) for path in (noise, *(task.source.location for task in tasks)) if path]
     if data:
         inputs += [AudioSource(place) for name in AUDIO_TABLES for place in data.tables.get(name, {}).values()]
-    on_disk.check_inputs_survive(inputs, (task.target for task in tasks))
+    files.check_inputs_survive(inputs, (task.target for task in tasks))
 
     outcomes = list(in_parallel(job, list(zip(tasks, pictures, strict=True)), jobs, "Enhancing"))
     done = [task for task, failure in zip(tasks, outcomes, strict=True) if failure is None]
     if data and done:
-        on_disk.write_enhanced_data_dir(data, done, out)
+        files.write_enhanced_data_dir(data, done, out)
     if failures := [failure for failure in outcomes if failure is not None]:
         if len(tasks) > 1:
             failures.append(f"{len(failures)} of {len(tasks)} files failed; the others are in {out}")

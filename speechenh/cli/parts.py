@@ -7,15 +7,15 @@ from typing import Annotated, Literal, cast
 import numpy as np
 from cyclopts import Parameter
 
-from speechenh.dsp.mixing import energy
-from speechenh.enhancers.bands import Banded
-from speechenh.enhancers.listening import weighed_parts
-from speechenh.enhancers.loading import load_enhancer
-from speechenh.enhancers.parts import SoftParts
-from speechenh.enhancers.parts_paper import PaperParts
+from speechenh.api import load_enhancer
+from speechenh.data.mixing import energy
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_folder
 from speechenh.io.audio import open_audio, read_mono, write_audio
+from speechenh.nmf.bandwidths import Banded
+from speechenh.nmf.listening import weighed_parts
+from speechenh.nmf.paper_parts import PaperParts
+from speechenh.nmf.soft_parts import SoftParts
 
 MAX_SECONDS = 30
 OWN_FILES = re.compile(r"part\d+\.wav|weights\.tsv")

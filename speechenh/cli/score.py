@@ -12,11 +12,11 @@ from cyclopts import Parameter, validators
 
 from speechenh.cli.running import describe
 from speechenh.errors import InputError
-from speechenh.evaluation.results import style_of, write_tsv
+from speechenh.report.results import style_of, write_tsv
 
 if TYPE_CHECKING:
-    from speechenh.evaluation.metrics import Scores
-    from speechenh.evaluation.scoring import Pair
+    from speechenh.metrics.measures import Scores
+    from speechenh.metrics.scoring import Pair
 
 DEFAULT_METRICS = "pesq,pesq_wb,stoi,ncm,si_sdr,sdr"
 
@@ -42,8 +42,8 @@ def score(
         jobs: Files to score at once; 0 for one a core.
     """
     from speechenh.cli.parallel import in_parallel
-    from speechenh.evaluation.metrics import parse_metrics
-    from speechenh.evaluation.scoring import pair_up
+    from speechenh.metrics.measures import parse_metrics
+    from speechenh.metrics.scoring import pair_up
 
     chosen = parse_metrics(metrics)
     if per_file and per_file.suffix.lower() != ".tsv":
@@ -78,7 +78,7 @@ def score(
 
 
 def _score(pair: "Pair", metrics: list[str], skip_narrowband: bool) -> "Scores | str":
-    from speechenh.evaluation.scoring import score_pair
+    from speechenh.metrics.scoring import score_pair
 
     try:
         return score_pair(pair, metrics, skip_narrowband)

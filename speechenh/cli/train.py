@@ -11,11 +11,11 @@ from cyclopts import Parameter, validators
 
 from speechenh.arrays import Floats
 from speechenh.cli.parallel import usable_cores
-from speechenh.evaluation.metrics import measure
-from speechenh.io.corpus import read_corpus
-from speechenh.io.datadir import DataDir
+from speechenh.data.corpus import read_corpus
+from speechenh.data.datadir import DataDir
+from speechenh.guided.train.trainer import GuidedTraining
 from speechenh.io.model import check_replaceable, save_bundle
-from speechenh.training.guided import GuidedTraining
+from speechenh.metrics.measures import measure
 
 
 def pesq_or_nan(clean: Floats, test: Floats, rate: int) -> float:

@@ -1,20 +1,16 @@
-"""128 bands up to 8 kHz, and what the frame classifier reads in them.
+"""128 bands up to 8 kHz.
 
 Bands are single bins up to 2 kHz, where harmonics matter most, pairs up to 4 kHz, and fours above.
 """
 
 import numpy as np
 
-from speechenh.arrays import Complexes, Floats
-from speechenh.dsp.stft import power_of
+from speechenh.arrays import Floats
 
 RATE, BINS, BANDS = 16000, 257, 128
 FIRST_BIN = np.r_[0:64, 64:128:2, 128:256:4]
 BAND_OF_BIN = np.searchsorted(FIRST_BIN, np.arange(BINS), side="right") - 1
 POOLING = np.eye(BANDS, dtype=np.float32)[BAND_OF_BIN]
-FEATURES = 8
-FLOOR = 1e-7  # of the mean power
-FLOOR_SPAN = 6  # frames
 
 
 def pool(power: Floats) -> Floats:
@@ -25,29 +21,3 @@ def pool(power: Floats) -> Floats:
 def spread(gain: Floats, bins: int) -> Floats:
     """(frames, BANDS) to (frames, bins) by repeating."""
     return gain.take(BAND_OF_BIN[:bins], axis=1)
-
-
-def band_features(spectrum: Complexes) -> Floats:
-    """(frames, bins) to (frames, BANDS, FEATURES), independent of the level."""
-    frames, bins = spectrum.shape
-    power = pool(power_of(spectrum))
-    power *= 1 / (power.mean() + 1e-30)
-    power += FLOOR
-    level = 0.25 * np.log(power)
-    features = np.zeros((FEATURES, frames, BANDS), np.float32)
-    features[0] = 0.7 * level + 0.7
-    features[1] = 1.5 * (level - level.mean(axis=0))
-    # Height above the band's quietest tenth of a second, which in steady noise is the SNR.
-    span = min(FLOOR_SPAN, frames)
-    quietest = power[: frames - frames % span].reshape(-1, span, BANDS).mean(axis=1).min(axis=0)
-    features[2] = level - 0.25 * np.log(quietest) - 0.5
-    features[3] = 0.5 * np.exp(level) - 0.3
-    # Phase steps place energy within its cell: from frame to frame in frequency, from bin to bin in time.
-    first = FIRST_BIN[: np.searchsorted(FIRST_BIN, bins - 1)]
-    own = spectrum.take(first, axis=1)
-    along_time = own[1:] * own[:-1].conj() * (1 - 2 * (first % 2)).astype(np.float32)
-    along_frequency = own * spectrum.take(first + 1, axis=1).conj()
-    for row, step in ((4, along_time), (6, along_frequency)):
-        scale = 0.5 / (np.abs(step) + 1e-30)
-        features[row : row + 2, frames - len(step) :, : len(first)] = step.real * scale, step.imag * scale
-    return np.ascontiguousarray(features.transpose(1, 2, 0))

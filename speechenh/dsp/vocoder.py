@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 
 from speechenh.arrays import Floats
-from speechenh.dsp.features import BANDS, FLOOR, HOP, RATE, band_averages, with_deltas
+from speechenh.dsp.cepstra import BANDS, FLOOR, HOP, RATE, band_averages, with_deltas
 from speechenh.dsp.mel import dct_matrix, mel_centres
 
 ENVELOPE = slice(0, BANDS)  # MFCCs of the spectral envelope

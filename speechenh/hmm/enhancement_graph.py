@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.grammar import read_grammar
 from speechenh.hmm.graph import Graph, compile_graph
-from speechenh.hmm.model import Hmm
 from speechenh.hmm.networks import Network, phone_loop, pronounce, with_words
 from speechenh.hmm.recognition import PHONE_BONUS
 

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from speechenh.arrays import Floats, Ints
-from speechenh.hmm.model import Hmm
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.networks import Network
 
 JUNCTION = -1

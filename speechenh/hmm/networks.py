@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from speechenh.errors import InputError
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.grammar import Grammar
 from speechenh.hmm.lexicon import GARBAGE, english_lexicon
-from speechenh.hmm.model import Hmm
 
 SILENCE_WEIGHT = math.log(0.5)
 

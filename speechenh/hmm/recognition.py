@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from speechenh.arrays import Bools, Floats
-from speechenh.dsp.features import BANDS, FLOOR, RATE
+from speechenh.dsp.cepstra import BANDS, FLOOR, RATE
 from speechenh.dsp.mel import dct_matrix, mel_centres
 from speechenh.dsp.noise_tracking import track_noise
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.adaptation import VARIANCE_FLOOR, Environment, adapt, reestimate
 from speechenh.hmm.gaussians import Mixtures, Moments, Shares
 from speechenh.hmm.graph import Graph
-from speechenh.hmm.model import Hmm
 from speechenh.hmm.search import Alignment, Beam, decode, state_posteriors
 
 Adaptation = Literal["none", "logadd", "phase", "vts"]

@@ -7,9 +7,9 @@ import numpy as np
 
 from speechenh._kernels import search as kernel
 from speechenh.arrays import Floats, Ints
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.gaussians import Mixtures
 from speechenh.hmm.graph import Graph
-from speechenh.hmm.model import Hmm
 
 RETRIES = (1, 4, 1e6)  # the beam's widening while no path reaches the end; the last prunes nothing
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from speechenh.arrays import Floats, Ints
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.gaussians import Mixtures, Moments
-from speechenh.hmm.model import Hmm
 
 VARIANCE_FLOOR = 0.01  # of the variance of all the data
 VOICE_PRIOR = 5.0  # frames' worth of a state's synthesis statistics that each of its Gaussians starts with

@@ -1,1 +1,1 @@
-"""Audio, data directories, archives and model files."""
+"""Audio, text and model files, and safe writing."""

@@ -16,6 +16,7 @@ from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file, atomic_folder
 
 FORMAT_VERSION = 1
+SHIPPED_MODELS = Path(__file__).parent.parent / "models"
 HEADER = "header.json"
 MANIFEST = "bundle.json"
 MAX_MODEL_BYTES = 2**32

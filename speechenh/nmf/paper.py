@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from speechenh.arrays import Complexes, Floats
 from speechenh.dsp.mel import dct_matrix, mel_filters
 from speechenh.dsp.stft import BIN_HZ, Stft, Window, power_of
+from speechenh.nmf.decomposition import Parts
 from speechenh.nmf.factorisation import factorize
-from speechenh.nmf.parts import Parts
 
 WINDOW: Window = "hamming"
 ITERATIONS = 300

@@ -11,9 +11,9 @@ import soundfile
 import soxr
 
 import speechenh
+from speechenh.api import METHODS
 from speechenh.cli.main import main
-from speechenh.enhancers.loading import METHODS
-from speechenh.io.datadir import read_data_dir
+from speechenh.data.datadir import read_data_dir
 
 RATE = 16000
 

@@ -11,8 +11,8 @@ import soxr
 from speechenh import InputError, enhance
 from speechenh.dsp.bands import pool
 from speechenh.dsp.stft import power_of
-from speechenh.enhancers.guidance import Guide
-from speechenh.hmm.speech_prior import STFT
+from speechenh.guided.guide import Guide
+from speechenh.guided.prior import STFT
 from speechenh.io.audio import find_audio
 from speechenh.io.model import load_bundle
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from sklearn.mixture import GaussianMixture
 
 from speechenh.cli.tools.pitch import train
-from speechenh.dsp.mixing import scale_to_snr
-from speechenh.dsp.pitch import analyse, cheapest_path, to_analysis_rate, track_pitch
-from speechenh.dsp.pitch_voicing import VoicingModel
+from speechenh.data.mixing import scale_to_snr
+from speechenh.dsp.pitch.tracker import analyse, cheapest_path, to_analysis_rate, track_pitch
+from speechenh.dsp.pitch.voicing import VoicingModel
 from speechenh.dsp.vocoder import world
+from speechenh.hmm.train.pitch_voicing import COMPONENTS, fit_mixtures, label_voicing
 from speechenh.io.audio import read_mono
-from speechenh.training.voicing import COMPONENTS, fit_mixtures, label_voicing
 
 
 def vowel(hertz, rate, seconds=2.0):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.gaussians import Mixtures, Moments
-from speechenh.hmm.model import Hmm
 from speechenh.hmm.tree import Tree, grow_tree
 
 PHONES = ["sil", "A", "B", "C"]

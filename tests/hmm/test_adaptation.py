@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from speechenh.dsp.features import BANDS, decoding_features, phase_factors
+from speechenh.dsp.cepstra import BANDS, decoding_features, phase_factors
 from speechenh.dsp.mel import dct_matrix
 from speechenh.hmm.adaptation import Environment, adapt, reestimate
 from speechenh.hmm.gaussians import Mixtures, Moments

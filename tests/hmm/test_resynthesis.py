@@ -7,16 +7,16 @@ import pytest
 import soxr
 from scipy.signal import spectrogram
 
+from speechenh.api import load_enhancer
+from speechenh.data.mixing import rms
 from speechenh.dsp import vocoder
-from speechenh.dsp.features import BANDS, RATE, band_averages, decoding_features, normalised, speech_level, with_deltas
+from speechenh.dsp.cepstra import BANDS, RATE, band_averages, decoding_features, normalised, speech_level, with_deltas
 from speechenh.dsp.mel import dct_matrix
-from speechenh.dsp.mixing import rms
-from speechenh.dsp.pitch import track_pitch
-from speechenh.enhancers.loading import SHIPPED_MODELS, load_enhancer
+from speechenh.dsp.pitch.tracker import track_pitch
 from speechenh.errors import InputError
-from speechenh.hmm.model import Hmm
+from speechenh.hmm.acoustic_model import Hmm
 from speechenh.io.audio import read_mono
-from speechenh.io.model import load_model
+from speechenh.io.model import SHIPPED_MODELS, load_model
 
 
 @pytest.fixture(scope="module")

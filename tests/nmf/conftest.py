@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from speechenh.dsp.mixing import rms
+from speechenh.data.mixing import rms
+from speechenh.data.noises import load_noises
 from speechenh.io.audio import find_audio, read_mono
-from speechenh.io.noises import load_noises
-from speechenh.training.folds import Material
+from speechenh.nmf.train.folds import Material
 
 RATE = 8000
 

@@ -13,7 +13,7 @@ from speechenh.dsp.mel import mel_filters
 from speechenh.dsp.stft import Stft
 from speechenh.errors import InputError
 from speechenh.nmf import paper
-from speechenh.nmf.parts import Parts
+from speechenh.nmf.decomposition import Parts
 
 METHODS = ["nmf", "parts-paper", "parts"]
 

@@ -6,8 +6,8 @@ import pytest
 import speechenh
 from speechenh.errors import InputError
 from speechenh.io.model import save_model
-from speechenh.training.folds import Fold, named_alike
-from speechenh.training.nmf_models import train_models
+from speechenh.nmf.train.folds import Fold, named_alike
+from speechenh.nmf.train.models import train_models
 
 METHODS = ["nmf", "parts-paper", "parts"]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from speechenh.cli.tools import data as tools
+from speechenh.data.datadir import read_data_dir
 from speechenh.errors import InputError
 from speechenh.io.audio import read_audio, write_audio
-from speechenh.io.datadir import read_data_dir
 
 PITCHES = {"loud": (300, 0.95), "soft": (1000, 0.002), "plain": (2000, 0.1)}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from cyclopts import App
 
 from speechenh.cli.running import run
+from speechenh.data.datadir import read_data_dir, write_data_dir
 from speechenh.hmm.lexicon import read_lexicon
-from speechenh.io.datadir import read_data_dir, write_data_dir
 from speechenh.io.text import write_table
 
 app = App(help=__doc__)

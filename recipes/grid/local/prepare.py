@@ -7,9 +7,9 @@ from pathlib import Path
 from cyclopts import App
 
 from speechenh.cli.running import run
+from speechenh.data.datadir import DataDir, Tables, write_data_dir
 from speechenh.errors import InputError
 from speechenh.io.audio import open_audio
-from speechenh.io.datadir import DataDir, Tables, write_data_dir
 from speechenh.io.text import read_lines
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]

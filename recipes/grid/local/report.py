@@ -2,8 +2,8 @@
 
 import math
 
-from speechenh.evaluation.report import Report, number
-from speechenh.evaluation.results import Results
+from speechenh.report.content import Report, number
+from speechenh.report.results import Results
 
 PUBLISHED = {  # table 2: accuracy, PESQ, NCM
     "RAW": (math.nan, 3.52, 0.98),

@@ -7,9 +7,9 @@ from pathlib import Path
 from cyclopts import App
 
 from speechenh.cli.running import run
+from speechenh.data.corpus import read_corpus
+from speechenh.data.datadir import DataDir, read_data_dir, write_data_dir
 from speechenh.errors import InputError
-from speechenh.io.corpus import read_corpus
-from speechenh.io.datadir import DataDir, read_data_dir, write_data_dir
 
 
 def prepare(corpus: Path, data: Path, *, held_out: str) -> None:

@@ -8,10 +8,10 @@ from cyclopts import App
 
 from speechenh.arrays import Floats
 from speechenh.cli.running import run
+from speechenh.data.datadir import read_data_dir, write_data_dir
+from speechenh.data.noises import find_noises, load_noises
 from speechenh.errors import InputError
 from speechenh.io.audio import find_audio, read_mono, write_audio
-from speechenh.io.datadir import read_data_dir, write_data_dir
-from speechenh.io.noises import find_noises, load_noises
 
 RATE = 8000
 SENTENCES_A_SPEAKER = 5

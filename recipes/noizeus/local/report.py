@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from speechenh.arrays import Floats
 from speechenh.dsp.stft import Stft
-from speechenh.evaluation.charts import COLOURS
-from speechenh.evaluation.experiment import REFERENCE
-from speechenh.evaluation.report import Report, number
-from speechenh.evaluation.results import Results, style_of
 from speechenh.io.audio import read_mono
 from speechenh.nmf import paper
+from speechenh.report.charts import COLOURS
+from speechenh.report.content import Report, number
+from speechenh.report.experiment import REFERENCE
+from speechenh.report.results import Results, style_of
 
 METHODS = ("nmf", "parts-paper", "parts")
 FIGURE_2_RANK = 5

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
+from speechenh.data import datadir, datadir_validation
+from speechenh.data.datadir import DataDir, read_data_dir, write_data_dir
 from speechenh.errors import InputError
-from speechenh.io import datadir, datadir_validation
-from speechenh.io.datadir import DataDir, read_data_dir, write_data_dir
 from speechenh.io.text import read_entries
 
 app = App(name="speechenh-tool data", help=__doc__, default_parameter=Parameter(negative=()))
@@ -114,7 +114,7 @@ def combine(*folders: Path) -> None:
 @app.command(name="import")
 def import_corpus(corpus: Path, out: Path, /) -> None:
     """Make a data directory from another, or from a folder of audio with optional transcripts."""
-    from speechenh.io.corpus import read_corpus
+    from speechenh.data.corpus import read_corpus
 
     data = read_corpus(corpus)
     _write(out, data, corpus)
@@ -137,7 +137,7 @@ def mix(
     seed: int = 0,
 ) -> None:
     """Mix each utterance with each noise at each SNR. One job of steps/mix_data.sh, which has the options' help."""
-    from speechenh.training.noisy_data import NoiseBank, mix_data
+    from speechenh.data.noisy_data import NoiseBank, mix_data
 
     try:
         levels = list(dict.fromkeys(float(snr) + 0.0 for snr in snrs.replace(",", " ").split()))

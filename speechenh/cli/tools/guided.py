@@ -8,9 +8,9 @@ from cyclopts import App, Parameter, validators
 
 from speechenh.cli.parallel import usable_cores
 from speechenh.cli.train import pesq_or_nan
-from speechenh.io.datadir import read_data_dir
+from speechenh.data.datadir import read_data_dir
+from speechenh.guided.train.trainer import GuidedTraining
 from speechenh.io.model import load_model, save_model
-from speechenh.training.guided import GuidedTraining
 
 app = App(name="speechenh-tool guided", help=__doc__)
 Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]

@@ -6,17 +6,17 @@ from typing import Annotated
 import numpy as np
 from cyclopts import App, Parameter, validators
 
-from speechenh.dsp.features import Window
+from speechenh.data.datadir import read_data_dir
+from speechenh.dsp.cepstra import Window
 from speechenh.hmm.grammar import read_grammar
 from speechenh.hmm.lexicon import GARBAGE
 from speechenh.hmm.recognition import PHONE_BONUS, Adaptation, Paths
 from speechenh.hmm.search import Beam
-from speechenh.io.datadir import read_data_dir
+from speechenh.hmm.train import decoding, initialisation, reestimation
+from speechenh.hmm.train.decoding import Decoding, GraphKind, PitchSource
+from speechenh.hmm.train.reestimation import Schedule, estimate
 from speechenh.io.model import save_model
 from speechenh.io.text import write_table
-from speechenh.training import hmm_decoding, hmm_passes, hmm_start
-from speechenh.training.hmm_decoding import Decoding, GraphKind, PitchSource
-from speechenh.training.hmm_passes import Schedule, estimate
 
 app = App(name="speechenh-tool hmm", help=__doc__, default_parameter=Parameter(negative=()))
 
@@ -27,7 +27,7 @@ Count = Annotated[int, Parameter(validator=validators.Number(gt=0))]
 @app.command
 def features(data: Path, out: Path, /, *, window: Window, voice: bool) -> None:
     """Write the data directory OUT, with features in Kaldi archives."""
-    from speechenh.training.hmm_features import extract_features
+    from speechenh.hmm.train.feature_archives import extract_features
 
     extract_features(read_data_dir(data), out, window, voice)
 
@@ -38,8 +38,8 @@ def flat_start(
 ) -> None:
     """Write the untrained model OUT, with its lexicon and phase table, and unknown_words.txt beside it."""
     corpus = read_data_dir(data)
-    pronunciations, unknown = hmm_start.make_lexicon(corpus, lexicon, whole_words)
-    save_model(out, hmm_start.flat_start(corpus, pronunciations, phones, states).to_model())
+    pronunciations, unknown = initialisation.make_lexicon(corpus, lexicon, whole_words)
+    save_model(out, initialisation.flat_start(corpus, pronunciations, phones, states).to_model())
     listing = out.with_name("unknown_words.txt")
     write_table(listing, {word: str(count) for word, count in unknown.items()})
     if unknown:
@@ -65,7 +65,7 @@ def train_pass(
     """Update the model from the PREVIOUS pass's files, and write this job's statistics to OUT."""
     schedule = Schedule(number, passes, gaussians, realign_every)
     hmm, source = estimate(list(previous), schedule), read_data_dir(clean) if clean else None
-    save_model(out, hmm_passes.run_pass(hmm, read_data_dir(data), schedule, alignments, source))
+    save_model(out, reestimation.run_pass(hmm, read_data_dir(data), schedule, alignments, source))
 
 
 @app.command
@@ -79,7 +79,7 @@ def finish(*last_pass: Path, out: Path, half_precision: bool = False) -> None:
 @app.command
 def contexts(model: Path, data: Path, out: Path, /) -> None:
     """Align, and write the statistics of every triphone state."""
-    save_model(out, hmm_start.gather_contexts(estimate([model]), read_data_dir(data)))
+    save_model(out, initialisation.gather_contexts(estimate([model]), read_data_dir(data)))
 
 
 @app.command
@@ -87,7 +87,7 @@ def tie(
     model: Path, /, *contexts: Path, out: Path, mdl_factor: float, leaves: int, questions: Path | None = None
 ) -> None:
     """Grow the trees, and write the first triphone model."""
-    hmm = hmm_start.tie_triphones(estimate([model]), list(contexts), questions, mdl_factor, leaves)
+    hmm = initialisation.tie_triphones(estimate([model]), list(contexts), questions, mdl_factor, leaves)
     save_model(out, hmm.to_model())
 
 
@@ -112,13 +112,13 @@ def decode(
     """Write transcripts, alignments, and audio for the utterances that the data directory RESYNTHESISE lists."""
     settings = Decoding(graph, grammar, Beam(scale, beam, max_active), phone_bonus, adapt, pitch, paths)
     spoken = set(read_data_dir(resynthesise).ids) if resynthesise else set()
-    hmm_decoding.decode_data(estimate([model]), read_data_dir(data), out, settings, spoken)
+    decoding.decode_data(estimate([model]), read_data_dir(data), out, settings, spoken)
 
 
 @app.command
 def vocode(data: Path, out: Path, /) -> None:
     """Analyse and resynthesise with no HMM."""
-    from speechenh.training.hmm_speaking import vocode_data
+    from speechenh.hmm.train.speaking import vocode_data
 
     vocode_data(read_data_dir(data), out)
 

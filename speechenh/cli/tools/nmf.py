@@ -4,11 +4,11 @@ from pathlib import Path
 
 from cyclopts import App
 
-from speechenh.io.datadir import read_data_dir
+from speechenh.data.datadir import read_data_dir
 from speechenh.io.model import save_model
-from speechenh.training import cross_validation
-from speechenh.training.folds import Fold, load_material
-from speechenh.training.nmf_models import train_models
+from speechenh.nmf.train import cross_validation
+from speechenh.nmf.train.folds import Fold, load_material
+from speechenh.nmf.train.models import train_models
 
 app = App(name="speechenh-tool nmf", help=__doc__, help_format="plaintext")
 

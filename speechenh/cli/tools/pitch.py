@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from cyclopts import App
 
-from speechenh.dsp.pitch_candidates import RATE
+from speechenh.data.noises import load_noises
+from speechenh.dsp.pitch.candidates import RATE
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file
 from speechenh.io.audio import find_audio, read_mono
-from speechenh.io.noises import load_noises
 
 app = App(name="speechenh-tool pitch", help=__doc__, help_format="plaintext")
 
@@ -25,7 +25,7 @@ def train(speech: Path, noise: Path, out: Path, /, *, files: int = 80, seconds: 
         files: How many files to use, spread evenly over the folder.
         seconds: How much of each to use. Labelling with Harvest is slow.
     """
-    from speechenh.training.voicing import train_voicing
+    from speechenh.hmm.train.pitch_voicing import train_voicing
 
     paths = find_audio(speech)
     chosen = sorted({paths[len(paths) * index // files] for index in range(files)}) if paths else []

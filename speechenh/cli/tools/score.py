@@ -5,12 +5,12 @@ from pathlib import Path
 
 from cyclopts import App
 
+from speechenh.data.datadir import read_data_dir
 from speechenh.errors import InputError
-from speechenh.evaluation import experiment
-from speechenh.evaluation.experiment import UtteranceScore
-from speechenh.evaluation.results import Result, canonical_variant, read_tsv, write_results, write_tsv
-from speechenh.io.datadir import read_data_dir
 from speechenh.io.text import read_table
+from speechenh.report import experiment
+from speechenh.report.experiment import UtteranceScore
+from speechenh.report.results import Result, canonical_variant, read_tsv, write_results, write_tsv
 
 app = App(name="speechenh-tool score", help=__doc__, help_format="plaintext")
 
@@ -18,7 +18,7 @@ app = App(name="speechenh-tool score", help=__doc__, help_format="plaintext")
 @app.command
 def audio(reference: Path, out: Path, /, *systems: str, metrics: str, job: int = 1, jobs: int = 1) -> None:
     """Score one job's share of the SYSTEM[:VARIANT]=DATA directories against REFERENCE, into the table OUT."""
-    from speechenh.evaluation.metrics import parse_metrics
+    from speechenh.metrics.measures import parse_metrics
 
     rows = experiment.score_share(reference, experiment.parse_systems(systems), parse_metrics(metrics), job, jobs)
     write_tsv(out, UtteranceScore._fields, rows)
@@ -55,7 +55,7 @@ def accuracy(
         conditions: A data directory whose utt2noise and utt2snr group the utterances; without it they are clean.
         ignore: A token to leave out on both sides, such as silence. May be repeated.
     """
-    from speechenh.evaluation.accuracy import accuracy as pooled_accuracy
+    from speechenh.metrics.accuracy import accuracy as pooled_accuracy
 
     truth, heard = read_table(reference), read_table(hypotheses)
     data = read_data_dir(conditions) if conditions else None
@@ -92,6 +92,6 @@ def report(out: Path, /, *folders: Path, title: str = "Results", note: str = "",
         note: A paragraph to put under it.
         script: A Python file whose extend(report) adds tables, figures and claims.
     """
-    from speechenh.evaluation.publishing import publish
+    from speechenh.report.publishing import publish
 
     publish(folders, out, title, note, script)

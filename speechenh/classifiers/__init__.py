@@ -1,1 +1,0 @@
-"""Classifiers that are stored and run as plain arrays."""

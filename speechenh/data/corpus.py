@@ -1,0 +1,111 @@
+"""A user's corpus as a data directory: one that exists already, or a folder of audio with optional transcripts."""
+
+from collections import Counter
+from pathlib import Path
+
+from speechenh.data.datadir import AUDIO_TABLES, FEATURE_TABLES, DataDir, is_data_dir, read_data_dir
+from speechenh.errors import InputError
+from speechenh.io.audio import find_audio, open_audio
+from speechenh.io.audio_source import AudioSource
+from speechenh.io.text import read_entries, read_lines
+
+SIDECAR_SUFFIXES = (".txt", ".TXT", ".lab")
+TRANSCRIPT_TABLES = ("text", "transcripts.txt", "transcripts.tsv", "*.trans.txt")
+NOT_IMPORTED = (*FEATURE_TABLES, "spk1.scp", "noise1.scp")  # a recipe makes its own
+
+
+def read_corpus(folder: Path) -> DataDir:
+    """The corpus, with absolute paths, once every file's header has been checked."""
+    data = _from_data_dir(folder) if is_data_dir(folder) else _from_folder(folder.absolute())
+    faults = []
+    for utterance in data.ids:
+        if (source := data.audio(utterance)).command is None:
+            try:
+                with open_audio(source):
+                    pass
+            except InputError as error:
+                faults.append(f"\n  {error}")
+    if faults:
+        raise InputError(f"{folder}: mend or remove the audio that cannot be used ({len(faults)}):{''.join(faults)}")
+    return data
+
+
+def _from_data_dir(folder: Path) -> DataDir:
+    tables = {name: table for name, table in read_data_dir(folder).tables.items() if name not in NOT_IMPORTED}
+    for name in tables.keys() & AUDIO_TABLES:
+        tables[name] = {key: _anchored(location, folder) for key, location in tables[name].items()}
+    return DataDir(folder, tables)
+
+
+def _anchored(location: str, folder: Path) -> str:
+    """A relative path starts in the current folder, in the data directory, or in the Kaldi recipe that holds it."""
+    if (file := AudioSource(location).file) is None or file.is_absolute():
+        return location
+    starts = [Path.cwd(), folder.absolute(), folder.resolve().parent.parent]
+    return str(next((start for start in starts if (start / file).exists()), starts[0]) / location)
+
+
+def _from_folder(folder: Path) -> DataDir:
+    # A work folder may lie inside the corpus, and its noisy audio must not come back as clean speech.
+    results = [state.parent / name for state in folder.rglob(".stages") for name in ("data", "exp")]
+    files = [file for file in find_audio(folder) if not any(map(file.is_relative_to, results))]
+    if not files:
+        raise InputError(f"{folder}: holds neither audio files nor a wav.scp")
+    stems = Counter(file.stem for file in files)
+    paths: dict[str, Path] = {}
+    speakers = {}
+    for file in files:
+        parts = _from_speaker_down(file.relative_to(folder))
+        speaker, name = parts[0], parts[-1] if stems[file.stem] == 1 else "-".join(parts[1:]) or parts[0]
+        utterance = name if len(parts) == 1 or name.startswith(f"{speaker}-") else f"{speaker}-{name}"
+        if paths.setdefault(utterance, file) != file:
+            raise InputError(f"{paths[utterance]} and {file} would share the id {utterance}; rename or remove one")
+        speakers[utterance] = speaker
+    tables = {"wav.scp": {utterance: str(file) for utterance, file in paths.items()}, "utt2spk": speakers}
+    listed = _listed_transcripts(folder, files)
+    text = {utterance: listed.get(file) or _sidecar_transcript(file) for utterance, file in paths.items()}
+    return DataDir(folder, tables | {"text": text} if any(text.values()) else tables)
+
+
+def _from_speaker_down(file: Path) -> list[str]:
+    """The speaker is the folder whose name starts the file's, as in LibriSpeech; else the top folder, or the file."""
+    parts = ["_".join(part.split()) for part in file.with_suffix("").parts]
+    named = (depth for depth, part in enumerate(parts[:-1]) if parts[-1].startswith((f"{part}-", f"{part}_")))
+    return parts[next(named, 0) :]
+
+
+def _sidecar_transcript(audio: Path) -> str:
+    sidecars = [file for suffix in SIDECAR_SUFFIXES if (file := audio.with_suffix(suffix)).is_file()]
+    return " ".join(line for sidecar in sidecars[:1] for _, line in read_lines(sidecar))
+
+
+def _listed_transcripts(folder: Path, files: list[Path]) -> dict[Path, str]:
+    """A table's line starts with the name or path of a file below the table's folder, with or without its suffix."""
+    below: dict[Path, list[Path]] = {}
+    for file in files:
+        for parent in file.relative_to(folder).parents:
+            below.setdefault(folder / parent, []).append(file)
+    transcripts: dict[Path, str] = {}
+    for home, candidates in below.items():
+        for table in sorted(file for pattern in TRANSCRIPT_TABLES for file in home.glob(pattern) if file.is_file()):
+            transcripts |= _read_transcripts(table, candidates)
+    return transcripts
+
+
+def _read_transcripts(table: Path, files: list[Path]) -> dict[Path, str]:
+    named: dict[str, list[Path]] = {}
+    for file in files:
+        relative = file.relative_to(table.parent)
+        for name in {file.stem, file.name, str(relative), str(relative.with_suffix(""))}:
+            named.setdefault(name, []).append(file)
+    transcripts: dict[Path, str] = {}
+    for (number, key, words), (_, line) in zip(read_entries(table), read_lines(table), strict=True):
+        if (first := line.partition("\t"))[0] in named:  # a tab lets the name hold spaces
+            key, words = first[0], first[2].strip()
+        if len(matches := named.get(key, [])) > 1:
+            raise InputError(f"{table}:{number}: {key} fits {matches[0]} and {matches[1]}; give its path")
+        if matches and transcripts.setdefault(matches[0], words) != words:
+            raise InputError(f"{table}:{number}: {key} has two different transcripts; keep the right one")
+    if not transcripts:
+        raise InputError(f"{table}: no line starts with the name of an audio file; write NAME WORDS on each line")
+    return transcripts

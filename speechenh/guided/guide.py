@@ -1,0 +1,68 @@
+"""The HMM half of `guided`, and how it joins the classifier's half."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from speechenh.arrays import Complexes, Floats
+from speechenh.dsp.bands import pool, spread
+from speechenh.dsp.gains import log_spectral_gain
+from speechenh.dsp.stft import power_of
+from speechenh.guided.prior import SpeechPrior
+from speechenh.hmm.enhancement_graph import enhancement_graph
+from speechenh.hmm.graph import Graph
+from speechenh.hmm.networks import phone_bigram
+from speechenh.io.model import Model
+from speechenh.neural.network import sigmoid
+
+GRAMMAR_TRUST = 0.35  # the weight was chosen without a grammar; one moves it this share of the way to 1
+MIN_GAIN = 1e-3
+
+
+def _smoothed(values: Floats, reach: int) -> Floats:
+    """The running mean down the rows."""
+    padded = np.pad(values, ((reach, reach), (0, 0)), "edge")
+    return np.mean([padded[shift : shift + len(values)] for shift in range(2 * reach + 1)], axis=0)
+
+
+def blend(share: Floats, hmm_gain: Floats, hmm_weight: float) -> Floats:
+    """The weighted mean of two gains' logits."""
+    ours, theirs = (np.clip(gain, MIN_GAIN, 1 - MIN_GAIN) for gain in (share, hmm_gain))
+    return sigmoid((1 - hmm_weight) * np.log(ours / (1 - ours)) + hmm_weight * np.log(theirs / (1 - theirs)))
+
+
+@dataclass(frozen=True)
+class Guide:
+    prior: SpeechPrior
+    graph: Graph
+    weight: float  # of the HMMs' gain against the classifier's, from 0 to 1
+
+    @classmethod
+    def of(cls, prior: SpeechPrior, weight: float, grammar: Path | None = None) -> "Guide":
+        if not 0 <= weight <= 1:
+            raise ValueError(f"the HMMs' weight is {weight}")
+        return cls(prior, enhancement_graph(prior.hmm, grammar, phone_bigram), weight)
+
+    @classmethod
+    def from_model(cls, model: Model, grammar: Path | None) -> "Guide":
+        weight = model.settings["hmm_weight"]
+        return cls.of(
+            SpeechPrior.from_model(model), weight + GRAMMAR_TRUST * (1 - weight) if grammar else weight, grammar
+        )
+
+    def added_to(self, model: Model) -> Model:
+        return self.prior.added_to(Model(model.kind, model.settings | {"hmm_weight": self.weight}, model.arrays))
+
+    def refine(self, spectrum: Complexes, share: Floats) -> Floats:
+        return blend(share, self.hmm_gain(spectrum, share), self.weight) if self.weight else share
+
+    def hmm_gain(self, spectrum: Complexes, share: Floats) -> Floats:
+        """The log-spectral gain for the speech that the HMMs expect, in the noise that the classifier leaves out."""
+        power = pool(power_of(spectrum))
+        rest = (1 - share) ** 2 * power + (1e-10 * float(power.mean()) + 1e-25)
+        noise, bursts = _smoothed(rest, 4), _smoothed(_smoothed(rest, 1).T, 2).T
+        # The HMMs adapt to steady noise only, so each burst is first cut down to the usual level.
+        steadying = share + (1 - share) * np.sqrt(np.minimum(np.median(noise, axis=0) / bursts, 1))
+        speech = self.prior.expected_power(spectrum * spread(steadying, spectrum.shape[1]), self.graph)
+        return log_spectral_gain(power, noise, speech)

@@ -1,0 +1,63 @@
+"""The clean spectrum that noise-adapted HMMs expect at each frame of noisy speech."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from speechenh.arrays import Complexes, Floats, Ints
+from speechenh.dsp import bands, cepstra
+from speechenh.dsp.mel import mel_centres
+from speechenh.dsp.stft import BIN_HZ, Stft
+from speechenh.hmm.acoustic_model import Hmm
+from speechenh.hmm.graph import Graph
+from speechenh.hmm.recognition import recognise
+from speechenh.hmm.search import Beam
+from speechenh.io.model import Model, named
+
+LOG_BIAS = 0.5  # the mean of a log power lies this far under the log of its mean
+SHARPNESS = 0.5  # of the posteriors within a state
+BEAM = Beam(scale=0.15, width=16)
+STFT = Stft.at(cepstra.RATE)
+_CENTRES = mel_centres(cepstra.BANDS, cepstra.RATE)
+MEL_TO_BANDS = np.array(
+    [np.interp(bands.FIRST_BIN * BIN_HZ, _CENTRES, row) for row in np.eye(len(_CENTRES))], np.float32
+)
+
+
+def nearest_stft_frames(hmm_frames: Ints) -> Ints:
+    return (hmm_frames * cepstra.HOP + STFT.hop // 2) // STFT.hop
+
+
+@dataclass(frozen=True)
+class SpeechPrior:
+    """HMMs, with the mean of each Gaussian's clean log spectrum: (Gaussians, bands)."""
+
+    hmm: Hmm
+    spectra: Floats
+
+    @classmethod
+    def from_model(cls, model: Model) -> "SpeechPrior":
+        hmm = Hmm.from_model(Model("resynth", model.settings["hmm"], named(model.arrays, "hmm-")))
+        spectra = model.arrays["spectra"].astype(np.float32)
+        if spectra.shape != (len(hmm.mixtures.weights), bands.BANDS) or not np.isfinite(spectra).all():
+            raise ValueError("its spectra do not fit its HMMs")
+        return cls(hmm, spectra)
+
+    def added_to(self, model: Model) -> Model:
+        hmm = self.hmm.to_model()
+        arrays = {f"hmm-{name}": array for name, array in hmm.arrays.items() if name != "voice"}
+        arrays["spectra"] = self.spectra.astype(np.float16)
+        return Model(model.kind, model.settings | {"hmm": hmm.settings}, model.arrays | arrays)
+
+    def expected_power(self, spectrum: Complexes, graph: Graph) -> Floats:
+        """Noisy (frames, bins) to clean (frames, bands): the spectra averaged under forward-backward's posteriors."""
+        frames, bins = spectrum.shape
+        signal, level = cepstra.normalised(np.pad(STFT.inverse(spectrum, frames * STFT.hop), (0, cepstra.HOP)))
+        decoding = cepstra.decoding_features(signal)
+        recognition = recognise(self.hmm, graph, decoding, BEAM, "vts", (bins - 1) * BIN_HZ)
+        assert recognition.environment is not None
+        hmm_frames, gaussians, weights = recognition.shares("all", SHARPNESS)
+        shares = coo_array((weights, (nearest_stft_frames(hmm_frames), gaussians)), (frames, len(self.spectra))).tocsr()
+        log_power = shares @ self.spectra / (shares.sum(axis=1)[:, None] + 1e-20)
+        return level**2 * np.exp(log_power + recognition.environment.channel @ MEL_TO_BANDS + LOG_BIAS)

@@ -1,0 +1,1 @@
+"""Trains the two halves of a guided model."""

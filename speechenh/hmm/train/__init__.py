@@ -1,0 +1,1 @@
+"""The jobs that train and test HMMs on data directories."""

@@ -1,0 +1,1 @@
+"""Experiments, tables, figures and the HTML page."""

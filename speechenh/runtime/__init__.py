@@ -1,0 +1,1 @@
+"""The interface of an enhancer, and the drivers that feed one."""

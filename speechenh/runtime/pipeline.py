@@ -1,0 +1,101 @@
+"""Runs an enhancer over a recording of any length, in two passes of bounded memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from speechenh.arrays import Bools, Floats
+from speechenh.errors import InputError
+from speechenh.runtime.enhancer import Enhancer
+
+Reader = Callable[[int], Iterable[Floats]]  # chunk size -> (frames, channels) chunks, from the start each time
+MAX_OVERLAP_SECONDS = 1.5
+NOISE_SAMPLE_SECONDS = 3.0
+SILENT_RUN_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the first pass learns. The arrays have one value for each channel."""
+
+    frames: int
+    peak: float
+    offset: Floats
+    level: Floats
+
+
+def survey(read: Reader) -> Survey:
+    """DC offset and RMS about it, leaving out zeros so that digital silence changes neither."""
+    frames, peak, sums = 0, 0.0, []
+    for chunk in read(2**16):
+        channels = np.ascontiguousarray(chunk.T, np.float64)
+        frames, peak = frames + len(chunk), max(peak, float(channels.max()), -float(channels.min()))
+        sums.append([(channels != 0).sum(axis=1), channels.sum(axis=1), np.einsum("ct,ct->c", channels, channels)])
+    count, total, squares = np.sum(sums, axis=0)
+    offset, mean_square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
+    variance = mean_square - offset**2
+    return Survey(frames, peak, offset, np.sqrt(np.where(variance > 1e-12 * mean_square, variance, 0)))
+
+
+def digital_silence(samples: Floats, rate: int) -> Bools:
+    """Marks long runs of zeros, which stay as they are."""
+    zero = samples == 0
+    shortest = round(SILENT_RUN_SECONDS * rate)
+    if np.count_nonzero(zero) < shortest:
+        return np.zeros_like(zero)
+    lengths = np.diff(np.flatnonzero(zero[1:] != zero[:-1]), prepend=-1, append=len(zero) - 1)
+    return zero & np.repeat(lengths >= shortest, lengths)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """An enhancer with the settings that all methods share.
+
+    `noise` is (frames, channels) of noise alone, at the recording's rate and level. The method hears it ahead
+    of each block, so every noise estimate starts from it.
+    """
+
+    enhancer: Enhancer
+    max_attenuation_db: float | None = None
+    noise: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_attenuation_db is not None and not self.max_attenuation_db >= 0:
+            raise InputError(f"the limit on attenuation must be 0 dB or more, not {self.max_attenuation_db}")
+
+    def run(self, read: Reader, rate: int, found: Survey) -> Iterator[Floats]:
+        """Enhanced (frames, channels) chunks, from equally long blocks that overlap and are cross-faded."""
+        longest = round(self.enhancer.block_seconds * rate)
+        overlap = min(round(MAX_OVERLAP_SECONDS * rate), longest // 4)
+        blocks = 1 if found.frames <= longest else -(-found.frames // (longest - overlap))
+        # The fade keeps clear of a block's very ends, where a method lacks context.
+        fade = np.clip(np.linspace(-0.5, 1.5, overlap if blocks > 1 else 0, dtype=np.float32), 0, 1)[:, None]
+        tail = held = None
+        for chunk in read(-(-found.frames // blocks)):
+            block = chunk if tail is None else np.concatenate([tail, chunk])
+            enhanced = np.empty_like(block)
+            for channel in range(block.shape[1]):
+                enhanced[:, channel] = self._enhance_channel(block[:, channel], rate, channel, found)
+            if held is not None:
+                enhanced[:overlap] = held + fade * (enhanced[:overlap] - held)
+            yield enhanced[:-overlap]
+            tail, held = block[-overlap:].copy(), enhanced[-overlap:].copy()
+        if held is not None:
+            yield held
+
+    def _enhance_channel(self, samples: Floats, rate: int, channel: int, found: Survey) -> Floats:
+        level, silent = float(found.level[channel]), digital_silence(samples, rate)
+        enhanced = np.zeros_like(samples)
+        if level > 0:
+            scaled = ((samples - float(found.offset[channel])) / level).astype(np.float32, copy=False)
+            scaled[silent] = 0
+            if scaled.any():
+                if self.noise is not None:
+                    lead = self.noise[: round(NOISE_SAMPLE_SECONDS * rate), channel % self.noise.shape[1]]
+                    scaled = np.concatenate([(lead - lead.mean()) / level, scaled], dtype=np.float32)
+                np.multiply(self.enhancer.enhance(scaled, rate)[-len(samples) :], level, enhanced, dtype=samples.dtype)
+                enhanced[silent] = 0
+        if self.max_attenuation_db is not None:
+            enhanced += 10 ** (-self.max_attenuation_db / 20) * (samples - enhanced)
+        return enhanced

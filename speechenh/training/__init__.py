@@ -1,1 +1,0 @@
-"""Data in, a method's model out."""

@@ -1,0 +1,134 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from speechenh.cli.score import score
+from speechenh.data.datadir import write_data_dir
+from speechenh.errors import InputError
+from speechenh.io.audio import write_audio
+from speechenh.metrics.measures import measure
+from speechenh.metrics.scoring import pair_up, score_pair
+from speechenh.report.spectrogram import plot_before_and_after, read_spectrogram
+
+
+@pytest.fixture
+def folders(tmp_path, sentences, in_noise):
+    for name, clean in zip(("a", "sub/b c", "d"), sentences, strict=False):
+        write_audio(tmp_path / "clean" / f"{name}.flac", clean, 16000)
+        write_audio(tmp_path / "test" / f"{name}.wav", in_noise(clean), 16000)
+    return tmp_path / "clean", tmp_path / "test"
+
+
+@pytest.fixture
+def score_arrays(tmp_path):
+    def run(clean, test, metrics, rates=(16000, 16000)):
+        for name, samples, rate in zip(("clean.wav", "test.wav"), (clean, test), rates, strict=True):
+            write_audio(tmp_path / name, samples, rate, "FLOAT")
+        return score_pair(pair_up(tmp_path / "clean.wav", tmp_path / "test.wav").pairs[0], metrics).values
+
+    return run
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_json_holds_the_means_for_any_number_of_jobs(folders, sentences, in_noise, capsys):
+    for jobs in (1, 2):
+        score(*folders, as_json=True, jobs=jobs)
+    one, two = map(json.loads, capsys.readouterr().out.splitlines())
+    assert list(one) == ["pesq", "pesq_wb", "stoi", "ncm", "si_sdr", "sdr"]
+    assert one == two
+    each = [measure(clean, in_noise(clean), 16000, ["si_sdr"]).values["si_sdr"] for clean in sentences[:3]]
+    assert one["si_sdr"] == pytest.approx(np.mean(each), abs=0.01)
+
+
+def test_narrowband_has_no_wideband_pesq(tmp_path, sentences, capsys):
+    write_audio(tmp_path / "a.wav", sentences[0][::2], 8000)
+    score(tmp_path / "a.wav", tmp_path / "a.wav", as_json=True)
+    printed = capsys.readouterr()
+    assert list(json.loads(printed.out)) == ["pesq", "stoi", "ncm", "si_sdr", "sdr"]
+    assert not printed.err
+
+
+def test_an_unscorable_file_is_counted_and_listed(folders, sentences, tmp_path, capsys):
+    write_audio(folders[1] / "a.wav", 0 * sentences[0], 16000)
+    score(*folders, metrics="stoi", per_file=tmp_path / "each.tsv", jobs=1)
+    printed = capsys.readouterr()
+    assert "2 of 3 files" in printed.out
+    assert "a: no stoi: the test audio is silent" in printed.err
+    assert (tmp_path / "each.tsv").read_text().splitlines()[:2] == ["name\tstoi", "a\t"]
+
+
+def test_bad_and_unmatched_files_are_named_while_the_rest_finish(folders, capsys):
+    (folders[1] / "a.wav").write_text("not audio")
+    (folders[1] / "d.wav").rename(folders[1] / "stray.wav")
+    with pytest.raises(SystemExit, match=r"(?s)stray.*no reference.*a\.wav: damaged"):
+        score(*folders, metrics="si_sdr", jobs=1)
+    printed = capsys.readouterr()
+    assert "1 of 3 files" in printed.out
+    assert "were not scored: d" in printed.err
+
+
+def test_a_data_directory_of_mixtures_gives_its_clean_speech(folders, tmp_path):
+    clean, noisy = str(folders[0] / "a.flac"), str(folders[1] / "a.wav")
+    write_data_dir(tmp_path / "mixed", {"wav.scp": {"a": noisy}, "spk1.scp": {"a": clean}})
+    for test in (tmp_path / "mixed", folders[1]):
+        [pair] = pair_up(tmp_path / "mixed", test).pairs
+        assert (str(pair.clean), str(pair.test)) == (clean, noisy)
+
+
+def test_channels_are_averaged_and_silent_ones_passed_over(score_arrays, sentences, in_noise):
+    clean = sentences[0]
+    tests = np.stack([in_noise(clean, 0.01), in_noise(clean, 0.1)], axis=1)
+    left, right = (score_arrays(clean, test, ["si_sdr"])["si_sdr"] for test in tests.T)
+    assert score_arrays(clean, tests, ["si_sdr"])["si_sdr"] == pytest.approx((left + right) / 2)
+    assert score_arrays(np.c_[clean, 0 * clean], tests, ["si_sdr"])["si_sdr"] == pytest.approx(left)
+    with pytest.raises(InputError, match="channel"):
+        score_arrays(tests, clean, ["si_sdr"])
+
+
+@pytest.mark.parametrize("rates", [(48000, 48000), (44100, 16000)])
+def test_other_rates_score_alike(score_arrays, sentences, in_noise, rates):
+    pair, names = (sentences[0], in_noise(sentences[0])), ["pesq", "stoi", "ncm"]
+    resampled = (soxr.resample(samples, 16000, rate) for samples, rate in zip(pair, rates, strict=True))
+    assert score_arrays(*resampled, names, rates) == pytest.approx(score_arrays(*pair, names), abs=0.02)
+
+
+def test_a_truncated_file_is_refused(score_arrays, sentences):
+    with pytest.raises(InputError, match=r"test\.wav: lasts 1\.00 s"):
+        score_arrays(sentences[0], sentences[0][:16000], ["stoi"])
+
+
+def test_memory_does_not_grow_with_length(tmp_path, sentences, in_noise):
+    peaks = []
+    for seconds in (95, 305):
+        clean = np.resize(np.concatenate(sentences)[::2], 8000 * seconds)
+        test = in_noise(clean)
+        soundfile.write(tmp_path / "clean.wav", clean, 8000, "FLOAT")
+        soundfile.write(tmp_path / "test.wav", test, 8000, "FLOAT")
+        tracemalloc.start()
+        scores = score_pair(pair_up(tmp_path / "clean.wav", tmp_path / "test.wav").pairs[0], ["si_sdr", "sdr", "stoi"])
+        read_spectrogram(tmp_path / "test.wav")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert scores.values["si_sdr"] == pytest.approx(measure(clean, test, 8000, ["si_sdr"]).values["si_sdr"])
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_spectrogram_places_a_tone(tmp_path):
+    time = np.arange(8000 * 60) / 8000
+    write_audio(tmp_path / "a.wav", 0.5 * np.sin(2 * np.pi * np.where(time < 15, 1000, 3000) * time), 8000)
+    image = read_spectrogram(tmp_path / "a.wav").decibels
+    hertz = image.argmax(axis=0) * 31.25
+    assert (set(hertz[:399]), set(hertz[401:]), len(hertz)) == ({1000}, {3000}, 1600)
+    assert np.ptp(image.max(axis=0)[402:-1]) < 0.01  # no seam between chunks
+
+
+def test_before_and_after_picture(folders, tmp_path):
+    write_audio(tmp_path / "tiny.wav", np.zeros((5, 2)), 48000)
+    plot_before_and_after(folders[1] / "a.wav", tmp_path / "tiny.wav", tmp_path / "out.png")
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(InputError, match="cannot draw"):
+        plot_before_and_after(folders[1] / "a.wav", folders[1] / "a.wav", folders[1] / "a.wav")

@@ -1,0 +1,144 @@
+import math
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from speechenh.cli.tools import score as tool
+from speechenh.data.datadir import write_data_dir
+from speechenh.errors import InputError
+from speechenh.io.audio import write_audio
+from speechenh.report.experiment import System, parse_systems
+from speechenh.report.publishing import publish
+from speechenh.report.results import Result, Results, read_results, write_results
+
+MARKUP = "<b>$x^$|"
+ROWS = [
+    Result("noisy", "", "fan", "0", "pesq", 1.0),
+    Result("parts", "rank=10", "fan", "0", "pesq", 2.0),
+    Result("parts", "rank=5", "fan", "-5", "pesq", 3.0),
+]
+SCRIPT = """
+def extend(report):
+    pesq = report.results.where(metric="pesq")
+    report.lines("By rank", pesq, x="rank", series="system")
+    report.claim_above("Parts help", pesq.mean(system="parts"), pesq.mean(system="noisy"), "PESQ")
+    report.claim_above("Parts harm", pesq.mean(system="noisy"), pesq.mean(system="parts"), "PESQ")
+    report.claim_above("NMF helps", pesq.mean(system="nmf"), pesq.mean(system="noisy"), "PESQ")
+"""
+
+
+def step(repository, name, *arguments):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = [repository / "steps" / name, *arguments]
+    return subprocess.run(
+        command, env=os.environ | {"PATH": path}, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory, repository, sentences, in_noise):
+    """Mixtures at 0 and 10 dB, and a system that halves the noise but returns silence for one utterance."""
+    work = tmp_path_factory.mktemp("a work folder")
+    tables = {name: {} for name in ("wav.scp", "spk1.scp", "enhanced", "utt2noise", "utt2snr")}
+    for index, clean in enumerate(sentences[:4]):
+        utterance, snr = f"../<i>{index}", 10 * (index % 2)
+        level = clean.std() * 10 ** (-snr / 20)
+        audio = in_noise(clean, level), clean, in_noise(clean, level / 2) * (index != 3)
+        for name, samples in zip(tables, audio, strict=False):
+            tables[name][utterance] = str(work / f"{name}{index}.wav")
+            write_audio(work / f"{name}{index}.wav", samples, 16000)
+        tables["utt2noise"][utterance], tables["utt2snr"][utterance] = "<u>hiss", f"{snr:.1f}"
+    write_data_dir(work / "enhanced", {"wav.scp": tables.pop("enhanced")})
+    write_data_dir(work / "noisy", tables)
+    systems = f"half:z={MARKUP},a=1={work / 'enhanced'}", f"noisy={work / 'noisy'}"
+    for jobs in ("1", "2"):
+        step(repository, "score.sh", "--nj", jobs, "--metrics", "si_sdr", work / "noisy", *systems, work / jobs)
+    return work
+
+
+def test_scores_are_averaged_by_condition(scored):
+    results = read_results([scored / "2/results.tsv"])
+    assert [row[:5] for row in results][1:3] == [
+        ("noisy", "", "<u>hiss", "10", "si_sdr"),
+        ("half", f"a=1,z={MARKUP}", "<u>hiss", "0", "si_sdr"),
+    ]
+    assert [row.value for row in results] == pytest.approx([0, 10, 6, 16], abs=0.15)
+    assert "../<i>3\tsi_sdr\tthe test audio is silent" in (scored / "2/unscored.tsv").read_text()
+    for name in ("results.tsv", "utterances.tsv", "examples.tsv"):
+        assert (scored / "1" / name).read_text() == (scored / "2" / name).read_text()
+
+
+def test_the_page_is_self_contained_and_text_stays_text(scored, repository):
+    printed = step(repository, "make_report.sh", "--title", "<script>", scored / "2", scored / "report")
+    page, summary = ((scored / "report" / name).read_text() for name in ("index.html", "RESULTS.md"))
+    assert str(scored / "report/index.html") in printed
+    assert not re.search("<(script|b|i|u)>|http", page)
+    assert "&lt;script&gt;" in page
+    assert r"z=\<b\>\$x^\$\|" in summary
+    assert "the test audio is silent" in summary
+    sources = re.findall(r'src="([^"]+)"', page)
+    assert sorted(Path(source).suffix for source in sources) == [".png"] * 3 + [".svg"] * 2 + [".wav"] * 3
+    assert all((scored / "report" / source).is_file() for source in sources)
+
+
+def test_a_recipe_adds_claims_and_a_rerun_ignores_the_old_report(tmp_path):
+    (tmp_path / "report.py").write_text(SCRIPT)
+    for value in (9.0, 1.0):
+        write_results(tmp_path / "scores/results.tsv", [ROWS[0]._replace(value=value), *ROWS[1:]])
+        publish([tmp_path], tmp_path / "report", "Title", script=tmp_path / "report.py")
+    summary = re.sub(" +", " ", (tmp_path / "report/RESULTS.md").read_text())
+    assert "| Parts help | held | PESQ: 2.50 against 1.00 |" in summary
+    assert "| Parts harm | did not hold |" in summary
+    assert "| NMF helps | not tested |" in summary
+    assert "not every system ran in every condition" in summary
+
+
+def test_the_report_replaces_nothing_but_a_report(tmp_path):
+    write_results(tmp_path / "scores/results.tsv", ROWS)
+    with pytest.raises(InputError, match="neither empty nor a report"):
+        publish([tmp_path], tmp_path / "scores", "Title")
+    (tmp_path / "recipe").mkdir()
+    for name in ("RESULTS.md", "run.sh"):
+        (tmp_path / "recipe" / name).touch()
+    with pytest.raises(InputError, match="neither empty nor a report"):
+        publish([tmp_path], tmp_path / "recipe", "Title")
+
+
+def test_selecting_results():
+    results = Results(ROWS)
+    assert results.mean(snr=0.0) == results.mean(rank=[10, None]) == 1.5
+    assert results.without(system="noisy").mean() == 2.5
+    assert results.distinct("rank") == ["5", "10"]
+    assert math.isnan(results.mean(system="nmf"))
+
+
+def test_results_files_may_repeat_but_not_disagree(tmp_path):
+    first, second = tmp_path / "a.tsv", tmp_path / "b.tsv"
+    write_results(first, ROWS)
+    second.write_bytes(b"\xef\xbb\xbf" + first.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert list(read_results([first, second])) == ROWS
+    write_results(second, [ROWS[1]._replace(value=2.5)])
+    with pytest.raises(InputError, match=r"another value for pesq of parts \(rank=10\)"):
+        read_results([first, second])
+
+
+def test_system_arguments():
+    assert parse_systems(["a=x:y=z", "b:r=40,k=v=exp/r=40,k=v", "c:=d"]) == [
+        System("a", "", Path("x:y=z")),
+        System("b", "k=v,r=40", Path("exp/r=40,k=v")),
+        System("c", "", Path("d")),
+    ]
+    with pytest.raises(InputError, match="twice"):
+        parse_systems(["a=x", "a=y"])
+
+
+def test_accuracy_by_condition(tmp_path):
+    data = {"wav.scp": {"a": "x", "b": "x"}, "utt2noise": {"a": "fan", "b": "fan"}, "utt2snr": {"a": "0", "b": "5"}}
+    write_data_dir(tmp_path, data | {"text": {"a": "SIL x y", "b": "x y"}})
+    (tmp_path / "hyp").write_text("a x SIL y\nb x\n")
+    tool.accuracy(tmp_path / "text", tmp_path / "hyp", tmp_path, system="TRI", conditions=tmp_path, ignore=("SIL",))
+    assert [(row.snr, row.value) for row in read_results([tmp_path / "results.tsv"])] == [("0", 100), ("5", 50)]
