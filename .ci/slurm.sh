@@ -37,10 +37,13 @@ StateSaveLocation=$home/state
 SlurmdSpoolDir=$home/spool
 SlurmctldPidFile=$home/slurmctld.pid
 SlurmdPidFile=$home/slurmd.pid
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
+MaxArraySize=7
+GresTypes=gpu
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:2
 PartitionName=main Nodes=localhost Default=YES State=UP
 PartitionName=shared Nodes=localhost State=UP
 CONF
+printf 'Name=gpu File=%s\n' /dev/null /dev/zero >"$home/gres.conf" # any device will do for a GPU that no job opens
 
 trap stop EXIT
 mungekey --create --keyfile "$home/munge.key"

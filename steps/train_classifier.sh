@@ -7,6 +7,7 @@ steps=600           # N: gradient steps, each on about 20 seconds of mixtures
 from_scratch=false  # start from random weights, not from the shipped classifier
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+threads=$(job_threads)
 
-launch --num-threads "$nj" --mem 3G "$out/log/classifier" 1 speechenh-tool guided classifier "$data" "$out/classifier.npz" \
-  --steps "$steps" --threads "$nj" --from-scratch="$from_scratch" ${noise_dir:+--noise-dir "$noise_dir"}
+launch --num-threads "$threads" --mem 3G "$out/log/classifier" 1 speechenh-tool guided classifier "$data" "$out/classifier.npz" \
+  --steps "$steps" --threads "$threads" --from-scratch="$from_scratch" ${noise_dir:+--noise-dir "$noise_dir"}

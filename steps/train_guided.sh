@@ -7,7 +7,8 @@ steps=600   # N: gradient steps that adapt the shipped classifier, each on about
 hmm=        # FILE: phone HMMs of these voices; by default the shipped ones are adapted
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+threads=$(job_threads)
 
 "$(dirname "$0")/train_classifier.sh" --steps "$steps" --noise-dir "$noise_dir" "$data" "$out"
-launch --num-threads "$nj" --mem 3G "$out/log/guidance" 1 speechenh-tool guided guidance "$data" "$out/classifier.npz" \
-  "$out/guided.npz" --steps "$steps" --threads "$nj" ${noise_dir:+--noise-dir "$noise_dir"} ${hmm:+--hmm "$hmm"}
+launch --num-threads "$threads" --mem 3G "$out/log/guidance" 1 speechenh-tool guided guidance "$data" "$out/classifier.npz" \
+  "$out/guided.npz" --steps "$steps" --threads "$threads" ${noise_dir:+--noise-dir "$noise_dir"} ${hmm:+--hmm "$hmm"}

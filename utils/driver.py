@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import IO
 
-import slurm
+from slurm_queue import CancelError, cancel_recorded
 from stamps import RefusalError, finish, option, read_json, stage_number, stage_scripts, stamp_file, write_json
 
 # Leads the stages' process group and ends it when the driver's pipe closes, which even kill -9 brings about.
@@ -56,9 +56,7 @@ def chosen_settings(state: Path, settings: list[str], given: list[str], *, conti
     if kept:
         flags = [word for name, value in kept.items() for word in (f"--{name.replace('_', '-')}", value)]
         say(f"As in the last run: {shlex.join(flags)}")
-    chosen = kept | {name: option(name) for name in settings if name in given}
-    write_json(state / "settings.json", chosen)
-    return chosen
+    return kept | {name: option(name) for name in settings if name in given}
 
 
 def run_stages(scripts: list[Path], work: Path, group: int) -> int | None:
@@ -102,19 +100,23 @@ def main(settings: str, given: str, *command: str) -> None:
     scripts = [script for script in every if first <= stage_number(script) <= last]
     if not scripts:
         raise RefusalError(f"there is no stage from {first} to {last}; see --help")
+    state = work / ".stages"
+    names = [*(setting.split(":")[0] for setting in settings.split()), "cmd", "nj"]
+    chosen = chosen_settings(state, names, given.split(), continuing=scripts[0] != every[0])
+    os.environ.update(chosen)
     if int(option("nj")) < 1:
         raise RefusalError("--nj must be 1 or more")
     launcher = checked_launcher(recipe)
-    state = work / ".stages"
+    if "cmd" in chosen:  # a later run may start in another folder
+        chosen["cmd"] = launcher
     state.mkdir(parents=True, exist_ok=True)
 
     # The watchdog shares the second lock, so a run that follows a kill waits until the last one's jobs are gone.
     with lock(state / "driver.lock", wait=False), lock(state / "jobs.lock", wait=True) as jobs_lock:
-        slurm.cancel_recorded(state / "slurm")
-        names = [setting.split(":")[0] for setting in settings.split()]
+        cancel_recorded(state / "slurm")
+        write_json(state / "settings.json", chosen)
         os.environ.pop("SPEECHENH_PROGRESS", None)
         os.environ.update(
-            chosen_settings(state, names, given.split(), continuing=scripts[0] != every[0]),
             work=str(work),
             data=str(work / "data"),
             exp=str(work / "exp"),
@@ -131,7 +133,7 @@ def main(settings: str, given: str, *command: str) -> None:
         )
         failed = run_stages(scripts, work, watchdog.pid)
         watchdog.communicate(b"finished\n" if failed is None else b"")
-        slurm.cancel_recorded(state / "slurm")
+        cancel_recorded(state / "slurm")
     if failed is not None:
         sys.exit(f"Stage {failed} did not finish. To resume:\n  {resume_command(list(command), failed)}")
     say(f"Finished in {duration(time.monotonic() - started)}. The work folder is {work}")
@@ -140,5 +142,5 @@ def main(settings: str, given: str, *command: str) -> None:
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
-    except (RefusalError, OSError) as error:
+    except (RefusalError, CancelError, OSError) as error:
         sys.exit(f"run.sh: {error}")

@@ -35,18 +35,27 @@ merge_tables() {
   mv "$2.partial" "$2"
 }
 
-# launch [--num-threads N] [--mem M] LOG_PREFIX COUNT COMMAND...: run COMMAND for JOB = 1..COUNT through $cmd.
+# job_threads: print how many threads a step of one job should ask for and use. On a cluster that is not $nj.
+job_threads() {
+  python3 "$utils/resources.py" threads "$nj" "$cmd"
+}
+
+# launch [--num-threads N] [--mem M] [--gpu N] LOG_PREFIX COUNT COMMAND...: run COMMAND for JOB = 1..COUNT through $cmd.
 #
 # The command goes into LOG_PREFIX.sh with its folder and PATH, and the launcher runs that script. So arguments stay
 # literal under any launcher's quoting, and `bash LOG_PREFIX.sh 3` repeats job 3 by hand.
 launch() {
-  local launcher threads=1 first_argument=\$\{1\}
+  local launcher needs=() further threads=1 first_argument=\$\{1\}
   eval "launcher=($cmd)"
   while [[ $1 = --* ]]; do
     if [ "$1" = --num-threads ]; then threads=$2; fi
-    launcher+=("$1" "$2")
+    needs+=("$1" "$2")
     shift 2
   done
+  if [ ${#needs[@]} -gt 0 ]; then
+    further=$(python3 "$utils/resources.py" needs "$cmd" "${needs[@]}")
+    eval "launcher+=($further)"
+  fi
   local prefix=$1 count=$2 index=JOB word replaced command='' numbered=false job log
   shift 2
   case $prefix in /*) ;; *) prefix=$PWD/$prefix ;; esac

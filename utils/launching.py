@@ -1,44 +1,37 @@
 """What the launchers share: Kaldi's command line, the form of a log, and progress messages."""
 
 import os
-import re
 import sys
 import time
 from pathlib import Path
 
+from resources import JOB_RANGE, OptionError, Options, take_options
+
 
 class Launch:
-    """`[--option VALUE]... [JOB=1:N] LOG COMMAND...`, with options on either side of the range."""
+    """`[OPTION]... [JOB=1:N] LOG COMMAND...`, with options on either side of the range."""
 
     def __init__(self, words: list[str]) -> None:
-        self.options: dict[str, str] = {}
+        self.options: Options = {}
         self.index, self.jobs = "", range(1, 2)
-        while len(words) > 2:
-            if words[0].startswith("--"):
-                self._set_option(*words[:2])
-                words = words[2:]
-            elif not self.index and (span := re.fullmatch(r"(\w+)=(\d+)(?::(\d+))?", words[0])):
+        try:
+            words = take_options(words, self.options)
+            if len(words) > 2 and (span := JOB_RANGE.fullmatch(words[0])):
                 self.index, self.jobs = span[1], range(int(span[2]), int(span[3] or span[2]) + 1)
-                words = words[1:]
-            else:
-                break
-        if len(words) < 2 or words[0].startswith("-"):
-            refuse("expected [--option VALUE]... [JOB=1:N] LOG COMMAND...; see --help")
+                words = take_options(words[1:], self.options)
+        except OptionError as error:
+            refuse(str(error))
+        if len(words) < 2:
+            refuse("expected [OPTION]... [JOB=1:N] LOG COMMAND...; see --help")
         if not self.jobs or self.jobs[0] < 1:
             refuse(f"{self.index}=FIRST:LAST needs 1 <= FIRST <= LAST")
         self.log_pattern, *self.words = words
         if len(self.jobs) > 1 and self.index not in self.log_pattern:
             refuse(f"the jobs would share the log {self.log_pattern}; put {self.index} in its name")
-        self.threads = int(self.options.pop("--num-threads", 1))
-        self.most_running = int(self.options.pop("--max-jobs-run", len(self.jobs)))
+        self.threads = int(self.options.pop("num-threads", None) or 1)
+        self.gpus = int(self.options.pop("gpu", None) or 0)
+        self.most_running = int(self.options.pop("max-jobs-run", None) or len(self.jobs))
         self.started = self._reported = time.monotonic()
-
-    def _set_option(self, name: str, value: str) -> None:
-        if name in ("--num-threads", "--max-jobs-run") and not (value.isdecimal() and int(value) > 0):
-            refuse(f"{name} needs a whole number above 0, not '{value}'")
-        if name == "--max-jobs-run":  # a cap in cmd.sh holds against a step's own
-            value = min(value, self.options.get(name, value), key=int)
-        self.options[name] = value
 
     def _for_job(self, text: str, job: int) -> str:
         return text.replace(self.index, str(job)) if self.index else text

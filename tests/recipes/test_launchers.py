@@ -58,6 +58,20 @@ def test_jobs_times_threads_stay_within_the_cores(launch, tmp_path, threads):
     assert max(sum(changes[:end]) for end in range(len(changes))) <= cores
 
 
+def test_each_running_job_has_gpus_of_its_own(launch, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7,8")
+    claim = (
+        "mkdir $CUDA_VISIBLE_DEVICES && echo $CUDA_VISIBLE_DEVICES >>seen && sleep 0.05 && rmdir $CUDA_VISIBLE_DEVICES"
+    )
+    assert launch("--gpu", "2", "JOB=1:4", "JOB.log", *claim.split()).returncode == 0
+    assert {"4,5"} <= set((tmp_path / "seen").read_text().split()) <= {"4,5", "6,7"}
+
+
+def test_sbatchs_options_are_ignored_locally(launch, tmp_path):
+    assert launch("-p", "cpu", "--time=5", "JOB=1:1", "--exclusive", "a.log", "touch", "ran").returncode == 0
+    assert (tmp_path / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [("JOB=1:2 a.log true", "share the log"), ("JOB=0:2 JOB.log true", "1 <= FIRST"), ("a.log", "LOG COMMAND")],

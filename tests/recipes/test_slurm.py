@@ -30,6 +30,23 @@ def test_resources_reach_the_scheduler(launch, tmp_path):
         assert field in log
 
 
+def test_sbatchs_forms_and_kaldis_gpu_reach_the_scheduler(launch, tmp_path):
+    options = "-pshared -t 7 -c2 --no-requeue --mem-per-cpu=100M -J mine --nice --mem 600M --gpu 2 -D /"
+    assert launch(*options.split(), "a.log", "scontrol", "show", "job", "$SLURM_JOB_ID").wait() == 0
+    log = (tmp_path / "a.log").read_text()
+    for field in ("Partition=shared", "TimeLimit=00:07:00", "CPUs/Task=2", "Requeue=0", "MinMemoryCPU=300M"):
+        assert field in log
+    assert all(field in log for field in ("JobName=mine-", "Nice=100", "gpu:2"))
+
+
+def test_jobs_past_max_array_size_run_and_fail_under_their_own_numbers(launch, tmp_path, monkeypatch):
+    for name, value in {"SQUEUE_PARTITION": "shared", "SQUEUE_STATES": "suspended", "SBATCH_WAIT": "1"}.items():
+        monkeypatch.setenv(name, value)
+    errors = launch("JOB=5:12", "JOB/a.log", "echo", "job-JOB", ";", "test", "JOB", "!=", "12").communicate()[1]
+    assert "1 of 8 jobs failed; see 12/a.log" in errors
+    assert all(f"\njob-{job}\n" in (tmp_path / f"{job}/a.log").read_text() for job in range(5, 13))
+
+
 def test_failures_and_refusals_are_reported(launch):
     assert "1 of 2 jobs failed; see a.2.log" in launch("JOB=1:2", "a.JOB.log", "test", "JOB", "=", "1").communicate()[1]
     assert "Slurm refused the jobs" in launch("--partition", "absent", "a.log", "true").communicate()[1]
@@ -45,7 +62,8 @@ def test_a_job_that_the_scheduler_kills_has_failed_whatever_an_old_log_says(laun
     assert "Slurm ended this job" in (tmp_path / "a.2.log").read_text()
 
 
-def test_ctrl_c_cancels_the_jobs(launch, tmp_path, wait_until):
+def test_ctrl_c_cancels_the_jobs(launch, tmp_path, wait_until, monkeypatch):
+    monkeypatch.setenv("SCANCEL_PARTITION", "shared")
     process = launch("JOB=1:6", "a.JOB.log", "touch", "up", ";", "sleep", "60")
     wait_until((tmp_path / "up").exists)
     process.send_signal(signal.SIGINT)

@@ -47,6 +47,13 @@ def test_stages_run_alone_with_the_last_options_but_not_on_stale_input(toy):
     assert "stage 1 is out of date" in toy.run("--stage", "3", fails=True)
 
 
+def test_a_later_stage_keeps_the_launcher_and_the_job_count(toy):
+    (toy.home / "stages/04_tell.sh").write_text('#!/usr/bin/env bash\n# Tell\necho "has $SPEECHENH_NJ, $SPEECHENH_CMD"')
+    toy.run("--nj", "41", "--cmd", "run.py --mem 9G", "--stop-stage", "1")
+    assert re.search("has 41, .*run.py --mem 9G\n", toy.run("--stage", "4"))
+    assert re.search("has 3, .*run.py --mem 9G\n", toy.run("--stage", "4", "--nj", "3"))
+
+
 def test_a_failure_shows_the_log_and_a_command_that_redoes_only_the_failed_job(toy):
     (toy.home / "fail.b1").touch()
     output = toy.run(fails=True)
