@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -14,8 +15,9 @@ LEVELS = [
     "guided",
     "api",
     "report",
-    "cli",
+    "cli evaluation",
 ]
+PUBLIC_NAMES = [("__init__",), ("io", "archive")]  # these only name what lies above them
 LEVEL_OF = {package: level for level, packages in enumerate(LEVELS) for package in packages.split()}
 
 
@@ -26,7 +28,7 @@ def imports(repository):
     for path in (repository / "speechenh").rglob("*.py"):
         importer = path.relative_to(repository / "speechenh").with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom) and importer != ("__init__",):
+            if isinstance(node, ast.Import | ast.ImportFrom) and importer not in PUBLIC_NAMES:
                 names = [f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names]
                 pairs += [(importer, name[1:]) for name in names if name[0] == "speechenh" and len(name) > 1]
     return pairs
@@ -49,3 +51,20 @@ for method in METHODS:
 print(*{"sklearn", "matplotlib", "scipy.signal"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "io.archive.read_scp",
+        "io.archive.write_archive",
+        "evaluation.metrics.measure",
+        "evaluation.report.Report",
+        "dsp.pitch.track_pitch",
+        "nmf.factorize",
+        "nmf.fit_activations",
+    ],
+)
+def test_imports_that_a_release_documented_still_work(name):
+    module, _, attribute = name.rpartition(".")
+    assert callable(getattr(import_module(f"speechenh.{module}"), attribute))

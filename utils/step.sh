@@ -25,16 +25,19 @@ check_argument_count() {
   fi
 }
 
-# Within an unfinished stage, run the step as a child and note its success, so that resuming passes over it.
-if [[ -n ${SPEECHENH_PROGRESS:-} && ${SPEECHENH_STEP_PARENT:-} != "$PPID" ]]; then
+record_success() {
+  if [ $? -eq 0 ]; then printf '%s\n' "$step_record" >>"$SPEECHENH_PROGRESS/steps"; fi
+}
+
+# Within an unfinished stage, a step that succeeds is recorded, and resuming passes over it.
+if [ -n "${SPEECHENH_PROGRESS:-}" ]; then
   printf -v step_record '%q ' "$0" "$@" '#'
   if [[ $# -gt 0 && -e ${!#} ]] && grep -qsFx -- "$step_record" "$SPEECHENH_PROGRESS/steps"; then
     echo "  ${0##*/}: ${!#} was finished in an earlier run" >&2
-  else
-    SPEECHENH_STEP_PARENT=$$ "$BASH" "$0" "$@"
-    printf '%s\n' "$step_record" >>"$SPEECHENH_PROGRESS/steps"
+    exit 0
   fi
-  exit 0
+  trap record_success EXIT
+  trap 'exit 1' HUP INT QUIT PIPE ALRM TERM USR1 USR2 XCPU # untrapped, a signal would reach the exit trap as status 0
 fi
 
 declare_options "$0"

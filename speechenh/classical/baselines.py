@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from speechenh.arrays import Floats
 from speechenh.dsp.gains import logmmse_gain, subtraction_gain
 from speechenh.dsp.noise_tracking import noise_from_both_sides
-from speechenh.runtime.enhancer import SpectralEnhancer
+from speechenh.runtime.enhancer import Enhancer, SpectralEnhancer
 
 
 @dataclass
@@ -17,4 +17,4 @@ class Baseline(SpectralEnhancer):
         return self.rule(power, noise_from_both_sides(power))
 
 
-BASELINES = {"logmmse": Baseline(logmmse_gain), "specsub": Baseline(subtraction_gain)}
+BASELINES: dict[str, Enhancer] = {"logmmse": Baseline(logmmse_gain), "specsub": Baseline(subtraction_gain)}

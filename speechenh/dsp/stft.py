@@ -20,8 +20,12 @@ def windowed_spectra(frames: Floats, window: Floats) -> Complexes:
     return np.fft.rfft(frames * (window * frames.shape[-1]), norm="forward")
 
 
-def _has_small_factors(number: int) -> bool:
-    return pow(2 * 3 * 5 * 7 * 11, number.bit_length(), number) == 0
+def _is_fast_fft_size(size: int) -> bool:
+    """Whether all its prime factors are among those that NumPy's FFT has special code for."""
+    for prime in (2, 3, 5, 7, 11):
+        while size % prime == 0:
+            size //= prime
+    return size == 1
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Stft:
     def at(rate: int, window: Window = "hann") -> "Stft":
         """`hann` is split as its square root between analysis and synthesis; `hamming` is all in the analysis."""
         exact = rate * HOP_SECONDS
-        hop = min(filter(_has_small_factors, range(int(0.9 * exact), int(1.1 * exact))), key=lambda n: abs(n - exact))
+        hop = min(filter(_is_fast_fft_size, range(int(0.9 * exact), int(1.1 * exact))), key=lambda n: abs(n - exact))
         cosine = np.cos(np.pi * np.arange(2 * hop) / hop)
         shape = np.sqrt(0.5 - 0.5 * cosine) if window == "hann" else 0.54 - 0.46 * cosine
         analysis = shape * 256 / hop

@@ -22,7 +22,7 @@ class Hmm:
 
     phones: list[str]
     lexicon: Lexicon
-    window: str  # of the decoding features; see dsp.features
+    window: str  # of the decoding features; see dsp.cepstra
     tree: Tree
     mixtures: Mixtures  # the decoding stream
     stay: Floats  # (pdfs,) the probability of each state's loop

@@ -8,6 +8,8 @@ from speechenh._kernels.trees import sum_trees
 from speechenh.arrays import Floats, Ints
 from speechenh.errors import InputError
 
+CHECKED_ROWS = 1000
+
 
 class Trees(NamedTuple):
     """Complete binary trees of one depth, so that walking them needs no branch. Node n has children 2n + 1, 2n + 2."""
@@ -47,13 +49,30 @@ def fit_trees(rows: Floats, targets: Floats, count: int, depth: int, learning_ra
         early_stopping=False,
         random_state=0,
     )
-    return export_trees(booster.fit(rows, targets), depth)
+    booster.fit(rows, targets)
+    return export_trees(booster, depth, rows[:: -(-len(rows) // CHECKED_ROWS)])
 
 
-def export_trees(booster: Any, depth: int) -> Trees:
-    """A fitted HistGradientBoostingRegressor as complete trees: an early leaf is copied into both its children."""
+def export_trees(booster: Any, depth: int, rows: Floats) -> Trees:
+    """A fitted HistGradientBoostingRegressor as `Trees`.
+
+    scikit-learn has no public view of these trees, so what is read from it must predict `rows` as it does.
+    """
+    advice = "this version of scikit-learn stores its trees in an unknown way; pip install 'scikit-learn<1.10'"
+    try:
+        trees = _complete_trees(booster, depth)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(advice) from error
+    # A row that lies on a threshold may change sides in single precision.
+    if np.isclose(trees.predict(rows), booster.predict(rows), atol=1e-4).mean() < 0.95:
+        raise InputError(advice)
+    return trees
+
+
+def _complete_trees(booster: Any, depth: int) -> Trees:
+    """An early leaf is copied into both its children."""
     features, thresholds, leaves = [], [], []
-    for (predictor,) in booster._predictors:  # scikit-learn has no public view of these trees
+    for (predictor,) in booster._predictors:
         nodes, level, inner = predictor.nodes, np.zeros(1, int), []
         for _ in range(depth):
             inner.append(nodes[level])

@@ -23,7 +23,9 @@ def test_svm_decides_as_scikit_learn_does():
 @pytest.mark.parametrize("depth", [1, 3, 7])
 def test_trees_predict_as_scikit_learn_does(depth):
     booster = HistGradientBoostingRegressor(max_iter=15, max_depth=depth).fit(ROWS[:400], TARGETS[:400])
-    np.testing.assert_allclose(export_trees(booster, depth).predict(ROWS[400:]), booster.predict(ROWS[400:]), atol=1e-5)
+    np.testing.assert_allclose(
+        export_trees(booster, depth, ROWS[:400]).predict(ROWS[400:]), booster.predict(ROWS[400:]), atol=1e-5
+    )
 
 
 def test_trees_that_would_read_out_of_bounds_are_refused():
@@ -31,3 +33,11 @@ def test_trees_that_would_read_out_of_bounds_are_refused():
     for damaged in trees._replace(features=trees.features + 5), trees._replace(leaves=trees.leaves[:, :3]):
         with pytest.raises(InputError, match="damaged"):
             damaged.predict(ROWS)
+
+
+def test_trees_that_predict_unlike_scikit_learn_are_not_exported(monkeypatch):
+    booster = HistGradientBoostingRegressor(max_iter=5, max_depth=2).fit(ROWS, TARGETS)
+    halved = booster.predict(ROWS) / 2  # as if a later version scaled its leaves while predicting
+    monkeypatch.setattr(booster, "predict", lambda rows: halved)
+    with pytest.raises(InputError, match="scikit-learn"):
+        export_trees(booster, 2, ROWS)

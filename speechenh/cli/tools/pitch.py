@@ -16,7 +16,7 @@ app = App(name="speechenh-tool pitch", help=__doc__, help_format="plaintext")
 
 @app.command
 def train(speech: Path, noise: Path, out: Path, /, *, files: int = 80, seconds: float = 3.5) -> None:
-    """Fit the voicing mixtures, as speechenh/dsp/pitch_voicing.npz holds them.
+    """Fit the voicing mixtures, as speechenh/dsp/pitch/voicing.npz holds them.
 
     Args:
         speech: A folder of clean speech by many speakers.

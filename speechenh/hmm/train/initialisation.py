@@ -72,11 +72,11 @@ def gather_contexts(hmm: Hmm, data: DataDir) -> Model:
         starts, triphones = hmm.tree.segments(alignment.pdfs)
         frames = np.arange(len(features))
         labels = (*triphones[np.searchsorted(starts, frames, "right") - 1].T, hmm.tree.positions[alignment.pdfs])
-        keys, places = np.unique(np.ravel_multi_index(labels, shape), return_inverse=True)
+        keys, inverse = np.unique(np.ravel_multi_index(labels, shape), return_inverse=True)
         rows = np.array([bins.setdefault(key, len(bins)) for key in keys.tolist()])
         if len(bins) > len(moments.counts):
             moments = moments.pooled(np.arange(len(moments.counts)), 2 * len(bins))
-        moments.add(features, frames, rows[places], np.ones(len(frames)))
+        moments.add(features, frames, rows[inverse], np.ones(len(frames)))
     contexts = np.column_stack(np.unravel_index(np.array(list(bins), int), shape))
     return Model(CONTEXTS, {}, {"contexts": contexts, **vars(moments[np.arange(len(bins))])})
 

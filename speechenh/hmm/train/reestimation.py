@@ -68,7 +68,7 @@ def run_pass(hmm: Hmm, data: DataDir, schedule: Schedule, earlier: Path | None, 
     retraining. The last pass also gathers the synthesis streams, if `data` has them.
     """
     window_of(data, hmm)
-    places = data.table("feats.scp")
+    locations = data.table("feats.scp")
     voices = data.tables.get("voice.scp", {}) if schedule.number == schedule.passes else {}
     statistics = Statistics.zeros(hmm, read_array(voices[data.ids[0]]).shape[1] if voices else 0)
     known = None
@@ -77,7 +77,7 @@ def run_pass(hmm: Hmm, data: DataDir, schedule: Schedule, earlier: Path | None, 
         known = np.split(arrays["alignments"], arrays["lengths"].cumsum())
     alignments: list[Ints] = []
     for index, utterance in enumerate(data.ids):
-        features = read_array(places[utterance])
+        features = read_array(locations[utterance])
         guide = read_array(clean.table("feats.scp")[data.table("utt2clean")[utterance]]) if clean else features
         alignments.append(known[index] if known else _pdfs(hmm, data, utterance, guide))
         if len(alignments[-1]):

@@ -1,0 +1,1 @@
+"""Public names for scoring and reports. The code is in `metrics` and `report`."""
