@@ -2,7 +2,7 @@
 # Compute the HMMs' features every 5 ms. OUT is DATA plus feats.scp (to decode) and voice.scp (to train synthesis).
 # Usage: steps/make_features.sh [options] DATA OUT
 #  e.g.: steps/make_features.sh data/train data/train_feats
-window=fixed  # of the decoding features: fixed (25 ms) or pitch (the paper's 1.2 periods)
+window=fixed  # of the decoding features: fixed (25 ms), gaussian (the paper's 1.2 periods) or pitch (half as long)
 voice=true    # also pitch, envelope and aperiodicity; test data needs none, and is ten times faster without
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2

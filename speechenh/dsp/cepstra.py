@@ -17,8 +17,9 @@ FLOOR = 1e-7  # of a band's power, with speech at level 1: digital silence must 
 DELTA_REACH = 4  # frames on each side
 PIECE = 256  # frames transformed at a time, to stay in cache
 
-Window = Literal["fixed", "pitch"]
-"""`fixed` is 25 ms. `pitch` is the paper's: 1.2 pitch periods, or 2.5 ms where unvoiced."""
+Window = Literal["fixed", "gaussian", "pitch"]
+"""`fixed` is 25 ms. The others last 1.2 pitch periods, or 2.5 ms where unvoiced, as in the paper: that is the
+equivalent length of `gaussian`, and the whole length of the Hann window `pitch`, which has half its effect."""
 
 
 def speech_level(samples: Floats) -> float:
@@ -36,14 +37,14 @@ def normalised(samples: Floats) -> tuple[Floats, float]:
     return (centred / level).astype(np.float32), level
 
 
-def decoding_features(samples: Floats, f0: Floats | None = None) -> Floats:
-    """float32 (len(samples) // HOP + 1, 2 * BANDS) for normalised samples. Given `f0`, the window follows the pitch."""
+def decoding_features(samples: Floats, f0: Floats | None = None, window: Window = "fixed") -> Floats:
+    """float32 (len(samples) // HOP + 1, 2 * BANDS) for normalised samples. Only `fixed` needs no `f0`."""
     filters = np.repeat(band_averages(FFT_SIZE // 2 + 1).T, 2, axis=0)  # sums the real and imaginary squares too
     frames = _frames(samples)
     energies = np.empty((len(frames), BANDS), np.float32)
     for start in range(0, len(frames), PIECE):
         piece = slice(start, start + PIECE)
-        parts = _spectra(frames[piece], None if f0 is None else f0[piece]).view(np.float32)
+        parts = _spectra(frames[piece], None if f0 is None else f0[piece], window).view(np.float32)
         energies[piece] = np.square(parts, out=parts) @ filters
     return with_deltas(np.log(energies + FLOOR) @ dct_matrix(BANDS).T.astype(np.float32), DELTA_REACH)
 
@@ -64,8 +65,8 @@ def band_averages(bins: int) -> Floats:
 def phase_factors(window: Window, draws: int = 2000) -> Floats:
     """Samples (draws, BANDS) of equation 6's phase term, from pairs of independent noises through this front end."""
     rng = np.random.default_rng(0)
-    f0 = rng.uniform(80, 250, draws) * rng.integers(2, size=draws) if window == "pitch" else None
-    speech, noise = (_spectra(rng.standard_normal((draws, FFT_SIZE), np.float32), f0) for _ in range(2))
+    f0 = rng.uniform(80, 250, draws) * rng.integers(2, size=draws) if window != "fixed" else None
+    speech, noise = (_spectra(rng.standard_normal((draws, FFT_SIZE), np.float32), f0, window) for _ in range(2))
     filters = band_averages(FFT_SIZE // 2 + 1).T
     return (speech * noise.conj()).real @ filters / np.sqrt((abs(speech) ** 2 @ filters) * (abs(noise) ** 2 @ filters))
 
@@ -75,16 +76,21 @@ def _frames(samples: Floats) -> Floats:
     return sliding_window_view(padded, FFT_SIZE)[::HOP]
 
 
-def _spectra(frames: Floats, f0: Floats | None) -> Complexes:
-    """Hann windows of unit energy: white noise of variance 1 has power 1 in every bin."""
-    windows = _FIXED_WINDOW if f0 is None else _windows(np.where(f0 > 0, 1.2 / np.maximum(f0, 40), 0.0025))
-    return windowed_spectra(frames, windows)
+def _spectra(frames: Floats, f0: Floats | None, window: Window) -> Complexes:
+    """Windows of unit energy: white noise of variance 1 has power 1 in every bin."""
+    if window == "fixed":
+        return windowed_spectra(frames, _FIXED_WINDOW)
+    assert f0 is not None
+    return windowed_spectra(frames, _windows(np.where(f0 > 0, 1.2 / np.maximum(f0, 40), 0.0025), window))
 
 
-def _windows(seconds: Floats) -> Floats:
-    phase = (np.arange(FFT_SIZE) - FFT_SIZE // 2) / (RATE * seconds[:, None])
-    windows = np.cos(np.pi * np.clip(phase, -0.5, 0.5).astype(np.float32)) ** 2
+def _windows(seconds: Floats, window: Window) -> Floats:
+    phase = ((np.arange(FFT_SIZE) - FFT_SIZE // 2) / (RATE * seconds[:, None])).astype(np.float32)
+    if window == "gaussian":
+        windows = np.exp(-np.pi * np.minimum(phase**2, 9))  # the limit keeps denormals out
+    else:
+        windows = np.cos(np.pi * np.clip(phase, -0.5, 0.5)) ** 2
     return windows / np.linalg.norm(windows, axis=1, keepdims=True)
 
 
-_FIXED_WINDOW = _windows(np.array([0.025]))
+_FIXED_WINDOW = _windows(np.array([0.025]), "fixed")

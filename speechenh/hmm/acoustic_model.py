@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from speechenh.arrays import Floats, Ints
+from speechenh.dsp.cepstra import Window
 from speechenh.errors import InputError
 from speechenh.hmm.gaussians import Mixtures
 from speechenh.hmm.lexicon import Lexicon
@@ -22,7 +23,7 @@ class Hmm:
 
     phones: list[str]
     lexicon: Lexicon
-    window: str  # of the decoding features; see dsp.cepstra
+    window: Window  # of the decoding features
     tree: Tree
     mixtures: Mixtures  # the decoding stream
     stay: Floats  # (pdfs,) the probability of each state's loop

@@ -14,6 +14,7 @@ from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.adaptation import VARIANCE_FLOOR, Environment, adapt, reestimate
 from speechenh.hmm.gaussians import Mixtures, Moments, Shares
 from speechenh.hmm.graph import Graph
+from speechenh.hmm.pitch_windows import adapt_by_voicing
 from speechenh.hmm.search import Alignment, Beam, decode, state_posteriors
 
 Adaptation = Literal["none", "logadd", "phase", "vts"]
@@ -67,7 +68,7 @@ def recognise(
         log_mel[:, :, missing] = [[np.log(FLOOR)], [0]]
         features = (log_mel @ dct_matrix(BANDS).T).reshape(features.shape).astype(np.float32)
     environment = initial_environment(features, band_hz)
-    mixtures = adapt(hmm.mixtures, environment, table)
+    mixtures = adapt_by_voicing(hmm, environment, table)
     for _ in range(VTS_ROUNDS if adaptation == "vts" else 0):
         rough = Recognition(graph, features, replace(beam, max_active=beam.max_active // 2), mixtures)
         moments = Moments.zeros(*mixtures.means.shape)

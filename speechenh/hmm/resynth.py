@@ -34,7 +34,7 @@ class Resynth(Enhancer):
         # The padding keeps a block of a few samples from resampling to nothing.
         signal, level = normalised(soxr.resample(np.pad(samples, (0, rate // 1000)), rate, RATE))
         f0 = track_pitch(signal, RATE)
-        features = decoding_features(signal, f0 if self.hmm.window == "pitch" else None)
+        features = decoding_features(signal, f0, self.hmm.window)
         recognition = recognise(self.hmm, self.graph, features, Beam(), "vts", rate / 2)
         speech = speak(self.hmm, recognition, signal, f0)
         return level * soxr.resample(speech, RATE, rate)[: len(samples)]

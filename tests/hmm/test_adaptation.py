@@ -10,6 +10,7 @@ from speechenh.dsp.mel import dct_matrix
 from speechenh.hmm.adaptation import Environment, adapt, reestimate
 from speechenh.hmm.gaussians import Mixtures, Moments
 from speechenh.hmm.mismatch import log_add, phase_averaged, phase_table
+from speechenh.hmm.pitch_windows import seen_when_voiced
 from speechenh.hmm.recognition import initial_environment
 
 DCT = dct_matrix(BANDS)
@@ -69,11 +70,11 @@ def test_phase_averaging_runs_from_max_to_log_add():
     np.testing.assert_allclose(phase_averaged(0 * gaps, gaps, many_bins), log_add(0 * gaps, gaps), atol=1e-6)
 
 
-@pytest.mark.parametrize("window", ["fixed", "pitch"])
+@pytest.mark.parametrize("window", ["fixed", "gaussian", "pitch"])
 def test_the_phase_table_removes_the_bias_of_log_add_on_real_mixtures(window):
     speech, noise = np.random.default_rng(2).standard_normal((2, 160000))
-    f0 = np.resize([0.0, 160.0], 2001) if window == "pitch" else None
-    x, n, y = (decoding_features(signal, f0)[:, :BANDS] @ DCT for signal in (speech, noise, speech + noise))
+    f0 = np.resize([0.0, 160.0], 2001) if window != "fixed" else None
+    x, n, y = (decoding_features(signal, f0, window)[:, :BANDS] @ DCT for signal in (speech, noise, speech + noise))
     table = phase_table(phase_factors(window))
     noisy, slope = phase_averaged(x, n, table)
     assert abs((noisy - y).mean()) < 0.2 * abs((log_add(x, n)[0] - y).mean())
@@ -88,3 +89,13 @@ def test_the_noise_is_found_when_speech_starts_the_file():
     found, alone = initial_environment(decoding_features(noise + bursts)), decoding_features(noise)
     np.testing.assert_allclose(found.noise, alone[:, :BANDS].mean(axis=0) @ DCT, atol=0.35)
     assert np.median(found.noise_variance / alone.var(axis=0)) == pytest.approx(1, abs=0.2)
+
+
+def test_noise_measured_unvoiced_predicts_what_voiced_frames_see():
+    noise = 0.3 * np.random.default_rng(1).standard_normal(3000 * 80)
+    short, long = (decoding_features(noise, np.full(3001, hertz), "gaussian") for hertz in (0.0, 110.0))
+    measured = Environment(short[:, :BANDS].mean(axis=0) @ DCT, short.var(axis=0), np.zeros(BANDS), np.zeros(BANDS))
+    predicted = seen_when_voiced(measured, "gaussian", 110)
+    np.testing.assert_allclose(predicted.noise, long[:, :BANDS].mean(axis=0) @ DCT, atol=0.12)
+    assert predicted.noise_variance.sum() == pytest.approx(long.var(axis=0).sum(), rel=0.15)
+    assert measured.noise_variance.sum() > 1.8 * long.var(axis=0).sum()

@@ -33,8 +33,8 @@ def extract_features(data: DataDir, out: Path, window: Window, voice: bool) -> N
         write = {name: stack.enter_context(write_archive(out / f"{name}.ark")) for name in streams}
         for done, utterance in enumerate(data.ids, 1):
             signal, _ = read_signal(data, utterance)
-            f0 = _pitch(signal) if voice or window == "pitch" else None
-            write["feats"](utterance, decoding_features(signal, f0 if window == "pitch" else None))
+            f0 = _pitch(signal) if voice or window != "fixed" else None
+            write["feats"](utterance, decoding_features(signal, f0, window))
             if voice and f0 is not None:
                 write["voice"](utterance, voice_features(signal, f0))
             if done % 100 == 0:
