@@ -10,5 +10,6 @@ rank=16           # N: NMF parts of a signal
 mixtures=200      # N: mixtures that the classifier of parts learns from
 passes=4          # N: training passes of the monophones, and again of the triphones
 train_steps=20    # N: training steps of the guided filter's classifier
+outside=          # DIR: another system's output for data/test_noisy, named by utterance, as one more row
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"

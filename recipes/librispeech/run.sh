@@ -10,5 +10,6 @@ held_out=174,777,1993,2412,3170,3853,6295,7850  # the speakers to test on, joine
 classifier_steps=15000                          # N: gradient steps of the frame classifier
 mixtures=4000                                   # N: random mixtures that `parts` learns from
 url=https://www.openslr.org/resources           # where the corpus is downloaded from
+outside=          # DIR: another system's output for data/test_noisy, named by utterance, as one more row
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"

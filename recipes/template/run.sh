@@ -12,5 +12,6 @@ lexicon=          # FILE: lines of WORD PHONE PHONE ...; by default cmudict, whi
 phones=           # FILE: the phone set; by default the lexicon's
 questions=        # FILE: the trees' questions, a set of phones on each line; by default derived from the data
 grammar=          # FILE: what can be said, in HTK's notation; it then guides enhancement
+outside=          # DIR: another system's output for data/test_noisy, named by utterance, as one more row
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"

@@ -8,7 +8,7 @@ from speechenh.cli.running import run
 
 COMMANDS = {
     "enhance": "Clean a file, a folder or a Kaldi data directory.",
-    "score": "Measure enhanced audio against the clean original.",
+    "score": "Measure enhanced audio against the clean original, and compare systems.",
     "train": "Train a model of your own from clean speech, without transcripts.",
     "parts": "Export a recording's NMF parts as audio.",
     "new-recipe": "Start a recipe for your own corpus.",

@@ -1,106 +1,174 @@
 """`speechenh score`."""
 
 import json
-import statistics
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from cyclopts import Parameter, validators
 
+from speechenh.cli.parallel import in_parallel
 from speechenh.cli.running import describe
 from speechenh.errors import InputError
-from speechenh.report.results import style_of, write_tsv
 
 if TYPE_CHECKING:
     from speechenh.metrics.measures import Scores
-    from speechenh.metrics.scoring import Pair
+    from speechenh.metrics.pairing import Pair, Pairing
+    from speechenh.metrics.scoring import Scoring
+    from speechenh.report.results import Results
 
 DEFAULT_METRICS = "pesq,pesq_wb,stoi,ncm,si_sdr,sdr"
 
 
+class Scored(NamedTuple):
+    system: str
+    pair: "Pair"
+    scores: "Scores"
+
+
 def score(
     clean: Path,
-    test: Path,
     /,
-    *,
+    *tests: Path,
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
     metrics: str = DEFAULT_METRICS,
     per_file: Path | None = None,
+    report: Path | None = None,
+    whisper: str | None = None,
     jobs: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
 ) -> None:
-    """Measure enhanced audio against the clean original, and print each metric's mean.
+    """Measure enhanced audio against the clean original, and print each metric's mean and its 95% interval.
+
+    Several systems are compared on the files that they all have, by condition and with paired tests.
 
     Args:
         clean: A file, a folder or a Kaldi data directory (its spk1.scp, if it has one).
-        test: The same for the audio to judge. Files are matched by name, whatever their extension.
-        as_json: Print one JSON object. A metric that could score no file is null.
-        metrics: A list separated by commas. pesq is raw P.862, pesq_wb needs 16 kHz, sir needs noise1.scp.
+            DNSMOS needs none: leave it out before one TEST, or write `none` before several.
+        tests: The same for each system's audio. Files are matched by name, whatever their extension.
+        as_json: Print one JSON object of means; for several systems, one under each TEST.
+            A metric that could score no file is null.
+        metrics: A list separated by commas. pesq is raw P.862, and pesq_wb needs 16 kHz.
+            There are also sir, csig, cbak, covl, dnsmos, dnsmos_sig, dnsmos_bak and wer.
         per_file: Write each file's scores to this .tsv file.
+        report: Write index.html, with charts and audio, and its tables into this folder.
+        whisper: The Whisper model for wer: a Hugging Face name such as openai/whisper-small, or a folder.
         jobs: Files to score at once; 0 for one a core.
     """
-    from speechenh.cli.parallel import in_parallel
-    from speechenh.metrics.measures import parse_metrics
-    from speechenh.metrics.scoring import pair_up
+    from speechenh.metrics.scoring import Scoring
+    from speechenh.report import experiment, publishing
+    from speechenh.report.comparison import on_shared_files
+    from speechenh.report.results import Results
 
-    chosen = parse_metrics(metrics)
+    scoring = Scoring.of(metrics, whisper, skip_narrowband=metrics == DEFAULT_METRICS)
     if per_file and per_file.suffix.lower() != ".tsv":
         raise InputError(f"{per_file}: --per-file writes a table, so its name must end in .tsv")
-    pairs, without_reference, without_test = pair_up(clean, test)
-    errors = [f"{name}: {clean} holds no reference of this name" for name in without_reference]
-    scored: dict[str, Scores] = {}
-    task = partial(_score, metrics=chosen, skip_narrowband=metrics == DEFAULT_METRICS)
-    for pair, outcome in zip(pairs, in_parallel(task, pairs, jobs, "Scoring"), strict=True):
-        if isinstance(outcome, str):
-            errors.append(outcome)
-        else:
-            scored[pair.name] = outcome
+    pairings = _pairings(clean, tests, scoring)
+    if report:
+        publishing.check_replaceable(report, [clean, *tests, *([per_file] if per_file else [])])
+    scoring.load_models()
+    scored, errors = _score_all(pairings, scoring, clean, jobs)
 
-    used = [name for name in chosen if any(name in one.values or name in one.failures for one in scored.values())]
-    values = {name: [one.values[name] for one in scored.values() if name in one.values] for name in used}
+    rows = [row for one in scored for row in experiment.score_rows(one.system, "", one.pair, one.scores)]
+    results, notes = on_shared_files(Results(experiment.averaged(rows, pooled=True)))
+    used = [name for name in scoring.metrics if any(row.metric == name for row in rows)]
     if as_json and scored:
-        print(
-            json.dumps({name: round(statistics.fmean(found), 6) if found else None for name, found in values.items()})
-        )
-    elif scored:
-        _print_means(values, len(pairs) + len(without_reference))
+        means = {system: {name: _rounded(results, system, name) for name in used} for system in pairings}
+        print(json.dumps(means if len(means) > 1 else next(iter(means.values()))))
+    elif scored and len(pairings) == 1:
+        [pairing] = pairings.values()
+        _print_means(results, used, len(pairing.pairs) + len(pairing.without_reference))
+    elif results:
+        print(publishing.comparison_text(results))
     if per_file:
-        rows = (
-            [name, *(f"{one.values[m]:.4f}" if m in one.values else "" for m in used)] for name, one in scored.items()
-        )
-        write_tsv(per_file, ["name", *used], rows)
-    for warning in _warnings(scored, without_test):
+        _write_each(per_file, scored, used, several=len(pairings) > 1)
+    for warning in (*_warnings(scored, pairings), *notes):
         print(warning, file=sys.stderr)
-    if errors or not any(values.values()):
+    if report and results:
+        examples = experiment.examples_of([(one.system, "", one.pair) for one in scored])
+        settings = {"CLEAN": clean.absolute().name, "--metrics": metrics, "--whisper": Path(whisper or "").name}
+        publishing.publish_comparison(results, rows, examples, notes, settings, report)
+        print(f"Report: {report.resolve() / 'index.html'}", file=sys.stderr)
+    if errors or not results:
         sys.exit("\n".join(f"speechenh: {error}" for error in errors or ["nothing could be scored"]))
 
 
-def _score(pair: "Pair", metrics: list[str], skip_narrowband: bool) -> "Scores | str":
-    from speechenh.metrics.scoring import score_pair
+def _pairings(clean: Path, tests: Sequence[Path], scoring: "Scoring") -> dict[str, "Pairing"]:
+    """By system, which is named as it was typed."""
+    from speechenh.metrics.pairing import compared_pairings
 
+    without_clean = not tests or (str(clean) == "none" and not clean.exists())
+    if without_clean and (needy := scoring.needing_reference):
+        raise InputError(f"{needy[0]} needs CLEAN and TEST; without a clean original, use --metrics dnsmos")
+    if len(set(tests)) < len(tests):
+        raise InputError(f"{max(tests, key=tests.count)}: is given twice")
+    return compared_pairings(None if without_clean else clean, tests or [clean])
+
+
+def _score_all(
+    pairings: dict[str, "Pairing"], scoring: "Scoring", clean: Path, jobs: int
+) -> tuple[list[Scored], list[str]]:
+    """What could be scored, and a message for each file that could not."""
+    errors = [
+        f"{Path(system, name) if len(pairings) > 1 else name}: {clean} holds no reference of this name"
+        for system, pairing in pairings.items()
+        for name in pairing.without_reference
+    ]
+    work = [(system, pair) for system, pairing in pairings.items() for pair in pairing.pairs]
+    outcomes = in_parallel(partial(_score, scoring), [pair for _, pair in work], jobs, "Scoring")
+    scored = []
+    for (system, pair), outcome in zip(work, outcomes, strict=True):
+        if isinstance(outcome, str):
+            errors.append(outcome)
+        else:
+            scored.append(Scored(system, pair, outcome))
+    return scored, errors
+
+
+def _score(scoring: "Scoring", pair: "Pair") -> "Scores | str":
     try:
-        return score_pair(pair, metrics, skip_narrowband)
+        return scoring.score(pair)
     except (InputError, OSError) as error:
         return describe(error)
 
 
-def _print_means(values: dict[str, list[float]], files: int) -> None:
-    for name, found in values.items():
-        title, decimals = style_of(name)
-        mean = f"{statistics.fmean(found):.{decimals + 1}f}" if found else "-"
-        print(f"{title:<14}{mean:>9}" + (f"   {len(found)} of {files} files" if files > 1 else ""))
+def _rounded(results: "Results", system: str, metric: str) -> float | None:
+    own = results.where(system=system, metric=metric)
+    return round(own.mean(), 6) if own else None
 
 
-def _warnings(scored: dict[str, "Scores"], without_test: list[str]) -> Iterator[str]:
-    failures: dict[tuple[str, str], list[str]] = {}
-    for name, scores in scored.items():
-        for metric, reason in scores.failures.items():
-            failures.setdefault((name, reason), []).append(metric)
-    if failures:
-        yield f"{len({name for name, _ in failures})} file(s) left out of some means:"
-        yield from (f"  {name}: no {', '.join(metrics)}: {reason}" for (name, reason), metrics in failures.items())
-    if without_test:
-        names = ", ".join(without_test[:10]) + (", ..." if len(without_test) > 10 else "")
-        yield f"{len(without_test)} reference(s) have no test audio, and were not scored: {names}"
+def _print_means(results: "Results", metrics: list[str], files: int) -> None:
+    from speechenh.report.results import number, style_of
+
+    for name in metrics:
+        (title, decimals), mean = style_of(name), results.mean(metric=name)
+        value, _, margin = number(mean, decimals + 1).partition(" ")
+        count = sum(len(sample.utterances) for sample in mean.samples)
+        print(f"{title:<14}{value:>9}" + (f" {margin:<8}   {count} of {files} files" if files > 1 else ""))
+
+
+def _write_each(path: Path, scored: list[Scored], metrics: list[str], several: bool) -> None:
+    from speechenh.report.results import write_tsv
+
+    rows = [["system", "name", *metrics]]
+    for system, pair, scores in scored:
+        rows.append([system, pair.name, *(f"{scores.values[m]:.4f}" if m in scores.values else "" for m in metrics)])
+    header, *body = (row if several else row[1:] for row in rows)
+    write_tsv(path, header, body)
+
+
+def _warnings(scored: list[Scored], pairings: dict[str, "Pairing"]) -> Iterator[str]:
+    prefixes = {system: f"{system}: " if len(pairings) > 1 else "" for system in pairings}
+    for kind, outcome in (("failures", "left out of some means"), ("penalties", "given the worst score")):
+        found: dict[tuple[str, str], list[str]] = {}
+        for system, pair, scores in scored:
+            for metric, reason in getattr(scores, kind).items():
+                found.setdefault((prefixes[system] + pair.name, reason), []).append(metric)
+        if found:
+            yield f"{len({name for name, _ in found})} file(s) {outcome}:"
+            yield from (f"  {name}: no {', '.join(metrics)}: {reason}" for (name, reason), metrics in found.items())
+    for system, (_, _, absent) in pairings.items():
+        if absent:
+            names = ", ".join(absent[:10]) + (", ..." if len(absent) > 10 else "")
+            yield f"{prefixes[system]}{len(absent)} reference(s) have no test audio, and were not scored: {names}"

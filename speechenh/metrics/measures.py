@@ -1,4 +1,4 @@
-"""Every audio metric behind one interface.
+"""Every metric that compares two signals, behind one interface.
 
 A metric is two functions: one turns a stretch of audio into sums, the other turns the file's total into a score.
 A file of any length is therefore scored in bounded memory.
@@ -6,54 +6,63 @@ A file of any length is therefore scored in bounded memory.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from speechenh.arrays import Floats
 from speechenh.errors import InputError
-from speechenh.metrics import distortion, ncm, quality, stoi
+from speechenh.metrics import composite, distortion, ncm, quality, stoi
 from speechenh.metrics.stretch import Stretch, Unscorable
 
 
 class Metric(NamedTuple):
     sums: Callable[[Stretch], Floats]
     score: Callable[[Floats], float]
+    worst: float  # what audio gets that has nothing to measure
     skips_pauses: bool = False  # it would take a long pause's room noise for speech
 
 
 METRICS = {
-    "pesq": Metric(quality.narrowband_sums, quality.mean_pesq, skips_pauses=True),
-    "pesq_wb": Metric(quality.wideband_sums, quality.mean_pesq, skips_pauses=True),
-    "stoi": Metric(stoi.stoi_sums, stoi.mean_stoi, skips_pauses=True),
-    "ncm": Metric(ncm.ncm_sums, ncm.ncm_from),
-    "si_sdr": Metric(distortion.si_sdr_sums, distortion.si_sdr_from),
-    "sdr": Metric(distortion.sdr_sums, distortion.sdr_from),
-    "sir": Metric(distortion.sir_sums, distortion.sir_from),
+    "pesq": Metric(quality.narrowband_sums, quality.mean_pesq, -0.5, skips_pauses=True),
+    "pesq_wb": Metric(quality.wideband_sums, quality.mean_pesq, 1.0, skips_pauses=True),
+    "stoi": Metric(stoi.stoi_sums, stoi.mean_stoi, 0.0, skips_pauses=True),
+    "ncm": Metric(ncm.ncm_sums, ncm.ncm_from, 0.0),
+    "si_sdr": Metric(distortion.si_sdr_sums, distortion.si_sdr_from, -100.0),
+    "sdr": Metric(distortion.sdr_sums, distortion.sdr_from, -100.0),
+    "sir": Metric(distortion.sir_sums, distortion.sir_from, -100.0),
+    **{
+        name: Metric(composite.composite_sums, partial(composite.rating, weights), 1.0, skips_pauses=True)
+        for name, weights in {"csig": composite.SIGNAL, "cbak": composite.BACKGROUND, "covl": composite.OVERALL}.items()
+    },
 }
+NEURAL_METRICS = ("dnsmos", "dnsmos_sig", "dnsmos_bak", "wer")  # these judge whole files; see metrics.scoring
 PAUSE_LEVEL = 0.01  # a stretch whose peak is 40 dB under the file's
 
 
 @dataclass
 class Scores:
-    """One file's value for each metric, or the reason why it has none."""
+    """One file's value for each metric, or the reason why its reference allows none."""
 
     values: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    penalties: dict[str, str] = field(default_factory=dict)  # why a value is the metric's worst, and no measurement
+    weights: dict[str, int] = field(default_factory=dict)  # of a value in a mean over files, where that is not 1
 
 
 def parse_metrics(names: str) -> list[str]:
     """The metrics in a list separated by commas."""
     chosen = list(dict.fromkeys(name.strip().lower() for name in names.split(",")))
     for name in chosen:
-        if name not in METRICS:
-            raise InputError(f"no such metric: {name!r}; choose from {', '.join(METRICS)}")
+        if name not in (*METRICS, *NEURAL_METRICS):
+            raise InputError(f"no such metric: {name!r}; choose from {', '.join([*METRICS, *NEURAL_METRICS])}")
     return chosen
 
 
 def measure(clean: Floats, test: Floats, rate: int, metrics: Sequence[str], noise: Floats | None = None) -> Scores:
-    """Score mono signals held in memory. Only `sir` needs `noise`."""
+    """Score mono signals held in memory. The metrics are those of `METRICS`; only `sir` needs `noise`."""
     return measure_stretches([[Stretch(clean, test, rate, noise)]], metrics)
 
 
@@ -72,6 +81,9 @@ def measure_stretches(blocks: Iterable[Sequence[Stretch]], metrics: Sequence[str
             scores.values[name] = float(np.mean([channel.score(name) for channel in sounding]))
         except Unscorable as reason:
             scores.failures[name] = str(reason)
+        else:
+            for cause in (channel.penalties[name] for channel in sounding if name in channel.penalties):
+                scores.penalties[name] = f"{cause}, so it has the worst score"
     return scores
 
 
@@ -79,29 +91,48 @@ class _Channel:
     def __init__(self, metrics: Sequence[str]) -> None:
         self.sums: dict[str, list[Floats]] = {name: [] for name in metrics}
         self.failures: dict[str, str] = {}
+        self.penalties: dict[str, str] = {}
         self.peaks: list[float] = []
+        self.loudest: Stretch | None = None
         self.test_sounds = False
 
     def add(self, stretch: Stretch) -> None:
-        clean, test = stretch.common
-        if not len(clean):
+        if not len(stretch.clean):
             return
-        self.peaks.append(float(np.abs(clean).max()))
-        self.test_sounds |= bool(test.any())
+        if not stretch.common[0].any():  # what there is of the test audio ends before the speech starts
+            stretch = replace(stretch, test=np.pad(stretch.test, (0, max(0, len(stretch.clean) - len(stretch.test)))))
+        self.peaks.append(float(np.abs(stretch.clean).max()))
+        if self.peaks[-1] == max(self.peaks):
+            self.loudest = stretch
+        self.test_sounds |= bool(np.ptp(stretch.common[1]))
         for name, sums in self.sums.items():
             try:
-                sums.append(METRICS[name].sums(stretch))
+                sums.append(stretch.once(METRICS[name].sums))
             except Unscorable as reason:
                 self.failures[name] = str(reason)
 
     def score(self, name: str) -> float:
+        """If the reference can be scored but the test audio cannot, the worst: leaving it out would reward muting."""
         if name in self.failures:
             raise Unscorable(self.failures[name])
-        if not self.test_sounds:
-            raise Unscorable("the test audio is silent")
         metric = METRICS[name]
         counted = np.array(self.peaks) >= (PAUSE_LEVEL * max(self.peaks) if metric.skips_pauses else 0)
         try:
-            return metric.score(np.array(self.sums[name])[counted].sum(axis=0))
-        except np.linalg.LinAlgError as error:
-            raise Unscorable("the references are too short or too alike") from error
+            if not self.test_sounds:
+                raise Unscorable("the test audio is silent")
+            return _finished(metric, np.array(self.sums[name])[counted].sum(axis=0))
+        except Unscorable as reason:
+            assert self.loudest
+            _finished(metric, metric.sums(replace(self.loudest, test=self.loudest.clean)))
+            self.penalties[name] = str(reason)
+            return metric.worst
+
+
+def _finished(metric: Metric, sums: Floats) -> float:
+    try:
+        value = metric.score(sums)
+    except np.linalg.LinAlgError as error:
+        raise Unscorable("the references are too short or too alike") from error
+    if not np.isfinite(value):
+        raise Unscorable("the measure is not defined for this audio")
+    return value

@@ -42,8 +42,10 @@ def _score_pieces(stretch: Stretch, mode: str) -> tuple[Floats, Floats]:
     scores = []
     for clean, test in zip(np.split(stretch.clean, cuts), np.split(stretch.test, cuts), strict=True):
         if np.abs(clean).max(initial=0) > audible:
-            mos = pesq(rate, clean, test, mode, PesqError.RETURN_VALUES) if test.any() else WORST_MOS
-            if mos > 0:  # errors are negative
+            mos = pesq(rate, clean, test, mode, PesqError.RETURN_VALUES) if test.any() else -1
+            if not mos > 0 and pesq(rate, clean, clean, mode, PesqError.RETURN_VALUES) > 0:
+                mos = WORST_MOS  # the fault is the test audio's
+            if mos > 0:  # errors are negative, or NaN
                 scores.append((mos, len(clean) / rate))
     mos, seconds = np.reshape(scores, (-1, 2)).T
     return mos, seconds

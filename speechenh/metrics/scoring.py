@@ -1,76 +1,83 @@
-"""Scores audio on disk: pairs files with their references, and streams each pair through the metrics."""
+"""Scores audio on disk, by streaming each pair of files through the metrics."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import zip_longest
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import soxr
 
 from speechenh.arrays import Floats
-from speechenh.data.datadir import is_data_dir, read_data_dir
 from speechenh.errors import InputError
-from speechenh.io.audio import AudioFile, find_audio, open_audio
-from speechenh.io.audio_source import AudioSource
-from speechenh.metrics.measures import Scores, measure_stretches
+from speechenh.io.audio import AudioFile, open_audio, read_mono
+from speechenh.io.text import read_lines
+from speechenh.metrics import dnsmos, whisper
+from speechenh.metrics.measures import METRICS, Scores, measure_stretches, parse_metrics
+from speechenh.metrics.pairing import Pair
 from speechenh.metrics.stretch import WIDEBAND, Stretch
 
 STRETCH_SECONDS = 30
 SHORTEST_TAIL_SECONDS = 10  # a shorter end joins the stretch before it
 LENGTH_SLACK_SECONDS = 0.5
+WORST_OPINION = 1.0
 
 
-class Pair(NamedTuple):
-    name: str
-    clean: AudioSource
-    test: AudioSource
-    noise: AudioSource | None = None
+@dataclass(frozen=True)
+class Scoring:
+    metrics: list[str]
+    whisper_model: str = ""
+    skip_narrowband: bool = False
 
+    @classmethod
+    def of(cls, names: str, whisper_model: str | None, skip_narrowband: bool = False) -> "Scoring":
+        """From the options --metrics and --whisper, if the packages that they need are installed."""
+        metrics = parse_metrics(names)
+        if ("wer" in metrics) != bool(whisper_model):
+            raise InputError("--metrics wer and --whisper MODEL go together; a model is like openai/whisper-small")
+        for extra, users, packages in (
+            ("dnsmos", dnsmos.CALIBRATIONS, dnsmos.PACKAGES),
+            ("wer", ["wer"], whisper.PACKAGES),
+        ):
+            if set(users) & set(metrics) and not all(map(find_spec, packages)):
+                raise InputError(f"{extra} needs speechenh's `{extra}` extra: pip install {' '.join(packages)}")
+        return cls(metrics, whisper_model or "", skip_narrowband)
 
-class Pairing(NamedTuple):
-    pairs: list[Pair]
-    without_reference: list[str]
-    without_test: list[str]
+    @property
+    def needing_reference(self) -> list[str]:
+        return [name for name in self.metrics if name not in dnsmos.CALIBRATIONS]
 
+    def load_models(self) -> None:
+        """Before the workers start, so that a bad name is reported once and a download happens once."""
+        if self.whisper_model:
+            whisper.load_whisper(self.whisper_model)
 
-def pair_up(clean: Path, test: Path) -> Pairing:
-    """Match two files, or two folders or data directories by name, whatever the files' extensions.
+    def score(self, pair: Pair) -> Scores:
+        compared = [name for name in self.metrics if name in METRICS]
+        scores = score_pair(pair, compared, self.skip_narrowband) if compared else Scores()
+        if len(compared) < len(self.metrics):
+            samples = read_mono(pair.test, WIDEBAND)[0]
+            self._add_opinions(scores, samples)
+            if self.whisper_model:
+                self._add_word_errors(scores, pair, samples)
+        return scores
 
-    A data directory of mixtures serves as `clean` through its spk1.scp, and gives the noise through noise1.scp.
-    """
-    if not clean.is_dir() and not test.is_dir():
-        return Pairing([Pair(str(test), AudioSource(clean), AudioSource(test))], [], [])
-    for path in (clean, test):
-        if not path.is_dir():
-            cause = "is a file, but the other is a folder" if path.exists() else "no such file or folder"
-            raise InputError(f"{path}: {cause}")
-    references = _listing(clean, "spk1.scp" if is_data_dir(clean) and (clean / "spk1.scp").exists() else "wav.scp")
-    noises = _listing(clean, "noise1.scp") if is_data_dir(clean) and (clean / "noise1.scp").exists() else {}
-    tests = _listing(test, "wav.scp")
-    origins = read_data_dir(test).tables.get("utt2clean", {}) if is_data_dir(test) else {}
-    keys = {name: name if name in references else origins.get(name, name) for name in tests}
-    pairs = [
-        Pair(name, references[key], tests[name], noises.get(key)) for name, key in keys.items() if key in references
-    ]
-    if not pairs:
-        raise InputError(f"{test}: none of its {len(tests)} recordings has the name of one in {clean}")
-    unmatched = [name for name, key in keys.items() if key not in references]
-    return Pairing(pairs, unmatched, sorted(references.keys() - keys.values()))
+    def _add_opinions(self, scores: Scores, samples: Floats) -> None:
+        names = [name for name in self.metrics if name in dnsmos.CALIBRATIONS]
+        if names and len(samples) and np.ptp(samples):
+            scores.values |= {name: value for name, value in dnsmos.dnsmos(samples).items() if name in names}
+        else:  # the network rates silence above bad speech
+            scores.values |= dict.fromkeys(names, WORST_OPINION)
+            scores.penalties |= dict.fromkeys(names, "the test audio is silent, so it has the worst score")
 
-
-def _listing(folder: Path, table: str) -> dict[str, AudioSource]:
-    if is_data_dir(folder):
-        data = read_data_dir(folder)
-        return {utterance: data.audio(utterance, table) for utterance in data.ids}
-    sources: dict[str, AudioSource] = {}
-    for path in find_audio(folder):
-        name = str(path.relative_to(folder).with_suffix(""))
-        if name in sources:
-            raise InputError(f"{path}: differs from {sources[name]} only in its extension; rename one of them")
-        sources[name] = AudioSource(path)
-    return sources
+    def _add_word_errors(self, scores: Scores, pair: Pair, samples: Floats) -> None:
+        assert pair.clean
+        text, file = pair.text, pair.clean.file
+        if text is None and file and pair.clean.end is None and (beside := file.with_suffix(".txt")).is_file():
+            text = " ".join(line for _, line in read_lines(beside))
+        errors, words = whisper.word_errors(self.whisper_model, pair.clean, text, samples)
+        scores.values["wer"], scores.weights["wer"] = 100 * errors / (words or 1), words
 
 
 def score_pair(pair: Pair, metrics: Sequence[str], skip_narrowband: bool = False) -> Scores:
@@ -78,6 +85,7 @@ def score_pair(pair: Pair, metrics: Sequence[str], skip_narrowband: bool = False
 
     With `skip_narrowband`, pesq_wb is left out under 16 kHz instead of being listed as a failure.
     """
+    assert pair.clean
     sources = [pair.clean, pair.test, *([pair.noise] if pair.noise and "sir" in metrics else [])]
     with ExitStack() as stack:
         files = [stack.enter_context(open_audio(source)) for source in sources]

@@ -1,6 +1,7 @@
 """What a metric is given, and how it says that it has no answer."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import soxr
@@ -22,6 +23,13 @@ class Stretch:
     test: Floats
     rate: int
     noise: Floats | None = None
+    _sums: dict[object, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    def once(self, sums: Callable[["Stretch"], Floats]) -> Floats:
+        """`sums(self)`, kept for the other metrics that need it."""
+        if sums not in self._sums:
+            self._sums[sums] = sums(self)
+        return self._sums[sums]
 
     @cached_property
     def at_speech_rate(self) -> "Stretch":

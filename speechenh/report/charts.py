@@ -1,10 +1,10 @@
-"""Line and bar charts of results."""
+"""Line and bar charts of results, with 95% intervals."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from speechenh.report.results import Results, style_of
+from speechenh.report.results import Mean, Results, style_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ STYLE: Any = {
     "grid.color": "#e4e4e4",
 }
 # Draws one series' heights, one for each step along x, given its index and the number of series.
-Plot = Callable[["Axes", Sequence[float], int, int], Any]
+Plot = Callable[["Axes", Sequence[Mean], int, int], Any]
 
 
 def key_title(key: str) -> str:
@@ -37,15 +37,21 @@ def value_title(key: str, value: str) -> str:
     return style_of(value).title if key == "metric" else value
 
 
-def plot_lines(axes: "Axes", heights: Sequence[float], index: int, count: int) -> Any:
+def margins(means: Sequence[Mean]) -> list[float]:
+    return [mean.estimate.margin for mean in means]
+
+
+def plot_lines(axes: "Axes", heights: Sequence[Mean], index: int, count: int) -> Any:
     dashes = ("-", "--", ":")[index // len(COLOURS) % 3]
     colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+    axes.errorbar(range(len(heights)), heights, margins(heights), fmt="none", ecolor=colour, elinewidth=0.8, capsize=2)
     return axes.plot(heights, color=colour, marker=marker, markersize=4, linestyle=dashes)[0]
 
 
-def plot_bars(axes: "Axes", heights: Sequence[float], index: int, count: int) -> Any:
+def plot_bars(axes: "Axes", heights: Sequence[Mean], index: int, count: int) -> Any:
     places = [step + 0.8 * ((index + 0.5) / count - 0.5) for step in range(len(heights))]
     hatch = ("", "///", "...")[index // len(COLOURS) % 3]
+    axes.errorbar(places, heights, margins(heights), fmt="none", ecolor="black", elinewidth=0.8, zorder=3)
     return axes.bar(places, heights, 0.8 / count, color=COLOURS[index % len(COLOURS)], hatch=hatch, edgecolor="white")
 
 

@@ -9,15 +9,15 @@
 Every argument is plain text: nothing is read as HTML or Markdown.
 """
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from speechenh.report import charts
+from speechenh.report.comparison import FAILED, HELD, INCONCLUSIVE, UNTESTED, Above
 from speechenh.report.experiment import Example
-from speechenh.report.results import Results, style_of
+from speechenh.report.results import Results, number, style_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +39,10 @@ class Table(NamedTuple):
     @property
     def numeric(self) -> list[bool]:
         """Which columns hold only figures, and are set to the right."""
-        return [not any(re.search(r"[^\W\d]", row[index]) for row in self.rows) for index in range(len(self.header))]
+        return [
+            not any(re.search(r"[^\W\d](?! [<=])", row[index]) for row in self.rows)
+            for index in range(len(self.header))
+        ]
 
 
 class Picture(NamedTuple):
@@ -51,6 +54,7 @@ class Claim(NamedTuple):
     text: str
     verdict: str
     evidence: str
+    about: str  # the title of its table
 
 
 Block = Heading | Paragraph | Table | Picture
@@ -62,6 +66,7 @@ class Report:
     examples: list[Example] = field(default_factory=list)  # the audio players; a recipe may filter this list
     blocks: list[Block] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    claims_title: str = "Claims"  # of the table that the next claims go into
 
     def heading(self, text: str) -> None:
         self.blocks.append(Heading(text))
@@ -70,7 +75,7 @@ class Report:
         self.blocks.append(Paragraph(text))
 
     def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[object]], decimals: int = 2) -> None:
-        """Floats are rounded to `decimals`, and NaN is shown as a dash."""
+        """Floats are rounded to `decimals`, means show their intervals, and NaN is a dash."""
         cells = [[number(cell, decimals) if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
         self.blocks.append(Table(title, list(header), cells))
 
@@ -108,14 +113,19 @@ class Report:
         self.blocks.append(Picture(title, figure))
 
     def claim(self, text: str, held: bool | None, evidence: str) -> None:
-        """A line in the table of claims. `held` is None if this run could not test it."""
-        self.claims.append(Claim(text, "not tested" if held is None else "held" if held else "did not hold", evidence))
+        """A claim that the caller judges. `held` is None if this run could not test it."""
+        self.claims.append(
+            Claim(text, UNTESTED if held is None else HELD if held else FAILED, evidence, self.claims_title)
+        )
 
-    def claim_above(self, text: str, value: float, other: float, what: str, decimals: int = 2) -> None:
-        """A claim that holds if `value` exceeds `other`, and is not tested if either is NaN."""
-        held = None if math.isnan(value - other) else value > other
-        self.claim(text, held, f"{what}: {number(value, decimals)} against {number(other, decimals)}")
+    def claim_above(
+        self, text: str, value: float, other: float, what: str, decimals: int = 2, margin: float = 0.0
+    ) -> None:
+        """A claim that one mean exceeds another, less `margin`. The interval of their paired difference decides."""
+        self.claim_all(text, [Above(value, other, what, decimals, margin)])
 
-
-def number(value: float, decimals: int) -> str:
-    return "-" if math.isnan(value) else f"{value:z.{decimals}f}"
+    def claim_all(self, text: str, parts: Iterable[Above]) -> None:
+        """A claim that holds if all its parts do, and fails if any does."""
+        verdicts, evidence = zip(*(part.judge() for part in parts), strict=True)
+        verdict = min(verdicts, key=[FAILED, UNTESTED, INCONCLUSIVE, HELD].index)
+        self.claims.append(Claim(text, verdict, "; ".join(evidence), self.claims_title))

@@ -1,16 +1,22 @@
 """A recipe's scores: from systems' data directories to the tables that the report reads."""
 
-import math
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from speechenh.data.datadir import DataDir, read_data_dir
+import numpy as np
+
+from speechenh.data.datadir import is_data_dir, read_data_dir
 from speechenh.errors import InputError
-from speechenh.report.results import Result, canonical_variant, write_results, write_tsv
+from speechenh.metrics.bootstrap import Sample
+from speechenh.metrics.pairing import Pair, pair_up
+from speechenh.report.results import Result, canonical_variant, read_tsv, write_results, write_tsv
+
+if TYPE_CHECKING:
+    from speechenh.metrics.measures import Scores
+    from speechenh.metrics.scoring import Scoring
 
 REFERENCE = "clean speech"  # the system name under which an example's reference is listed
 
@@ -31,6 +37,8 @@ class UtteranceScore(NamedTuple):
     utterance: str
     metric: str
     value: str
+    sentence: str = ""  # the clean utterance that it was mixed from, if it was
+    weight: str = "1"  # the tokens behind an accuracy or error rate. With 0, `value` is what it adds to the total
 
 
 class Example(NamedTuple):
@@ -60,78 +68,85 @@ def parse_systems(arguments: Sequence[str]) -> list[System]:
     return list(systems.values())
 
 
-def clean_table(data: DataDir) -> str:
-    """Where a data directory keeps its clean speech."""
-    return "spk1.scp" if "spk1.scp" in data.tables else "wav.scp"
+def system_pairs(reference: Path, system: System) -> list[Pair]:
+    """A data directory's utterances, or those files of a folder that are named after the reference's."""
+    pairing = pair_up(reference, system.data.absolute())
+    if pairing.without_reference and is_data_dir(system.data):
+        raise InputError(f"{system.data}: the utterance {pairing.without_reference[0]} is not in {reference}")
+    return pairing.pairs
 
 
-def condition_of(data: DataDir, utterance: str) -> tuple[str, str]:
-    """(noise, snr) from utt2noise and utt2snr; ("all", "") without them."""
-    snr = data.tables.get("utt2snr", {}).get(utterance, "")
-    try:
-        return data.tables.get("utt2noise", {}).get(utterance, "all"), snr and f"{float(snr):g}"
-    except ValueError as error:
-        raise InputError(f"{data.path / 'utt2snr'}: {utterance} has {snr!r}, which is not a number") from error
+def score_rows(system: str, variant: str, pair: Pair, scores: "Scores") -> Iterator[UtteranceScore]:
+    """Each value, and each reason why one was not measured."""
+    values = [(metric, f"{value:.6f}") for metric, value in scores.values.items()]
+    for metric, value in (*values, *scores.failures.items(), *scores.penalties.items()):
+        weight = str(scores.weights.get(metric, 1))
+        yield UtteranceScore(system, variant, *pair.condition, pair.name, metric, value, pair.sentence, weight)
 
 
 def score_share(
-    reference: Path, systems: Sequence[System], metrics: Sequence[str], job: int, jobs: int
+    reference: Path, systems: Sequence[System], scoring: "Scoring", job: int, jobs: int
 ) -> Iterator[UtteranceScore]:
     """Score job's share (from 1) of all systems' utterances, each against the reference of the same id."""
-    from speechenh.metrics.scoring import Pair, score_pair  # summarising starts without SciPy
-
-    clean = read_data_dir(reference)
-    known = clean.table("utt2spk")
-    work = [(system, data, id_) for system in systems for data in [read_data_dir(system.data)] for id_ in data.ids]
-    for system, _, utterance in work:
-        if utterance not in known:
-            raise InputError(f"{system.data}: the utterance {utterance} is not in {reference}")
-    share = work[job - 1 :: jobs]
-    for done, (system, data, utterance) in enumerate(share, 1):
-        noise = clean.audio(utterance, "noise1.scp") if "sir" in metrics else None
-        pair = Pair(utterance, clean.audio(utterance, clean_table(clean)), data.audio(utterance), noise)
-        scores = score_pair(pair, metrics)
-        for metric in metrics:
-            value = scores.failures.get(metric) or f"{scores.values[metric]:.6f}"
-            yield UtteranceScore(system.name, system.variant, *condition_of(clean, utterance), utterance, metric, value)
+    if "sir" in scoring.metrics:
+        read_data_dir(reference).table("noise1.scp")
+    share = [(system, pair) for system in systems for pair in system_pairs(reference, system)][job - 1 :: jobs]
+    for done, (system, pair) in enumerate(share, 1):
+        yield from score_rows(system.name, system.variant, pair, scoring.score(pair))
         if done % 50 == 0 or done == len(share):
             print(f"scored {done} of {len(share)}", flush=True)
 
 
-def summarise(reference: Path, systems: Sequence[System], scores: Iterable[UtteranceScore], out: Path) -> int:
-    """Write a score folder's tables, results.tsv last. Returns how many scores are missing."""
+def read_scores(path: Path) -> list[UtteranceScore]:
+    return [UtteranceScore(*row) for row in read_tsv(path, UtteranceScore._fields, optional=2)]
+
+
+def is_measured(row: UtteranceScore) -> bool:
+    return bool(re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", row.value))
+
+
+def averaged(scores: Iterable[UtteranceScore], pooled: bool = False) -> list[Result]:
+    """A row for each system, condition and metric, with the scores behind it."""
+    groups: dict[tuple[str, str, str, str, str], list[UtteranceScore]] = defaultdict(list)
+    for row in filter(is_measured, scores):
+        groups[row.system, row.variant, row.noise, row.snr, row.metric].append(row)
+    results = []
+    for key, rows in groups.items():
+        values, weights = np.array([(float(row.value), float(row.weight)) for row in rows]).T
+        utterances: list[tuple[str, ...]] = [(row.noise, row.snr, row.utterance) for row in rows]
+        sentences = [row.sentence or row.utterance for row in rows]
+        if weights.any():
+            sample = Sample(utterances, sentences, values * np.where(weights, weights, 1), weights, pooled)
+            results.append(Result(*key, sample.mean, sample))
+    return results
+
+
+def write_scores(out: Path, scores: Sequence[UtteranceScore]) -> list[Result]:
+    """Write utterances.tsv, unscored.tsv and, last, results.tsv."""
+    write_tsv(out / "utterances.tsv", UtteranceScore._fields, (row for row in scores if is_measured(row)))
+    write_tsv(out / "unscored.tsv", UtteranceScore._fields, (row for row in scores if not is_measured(row)))
+    write_results(out / "results.tsv", results := averaged(scores))
+    return results
+
+
+def summarise(reference: Path, systems: Sequence[System], scores: list[UtteranceScore], out: Path) -> list[Result]:
+    """Write a score folder's tables."""
+    pairs = [(system.name, system.variant, pair) for system in systems for pair in system_pairs(reference, system)]
+    write_tsv(out / "examples.tsv", Example._fields, examples_of(pairs))
     order = {(system.name, system.variant): index for index, system in enumerate(systems)}
-    scored, unscored = [], []
-    groups: dict[tuple[str, str, str, str, str], list[float]] = defaultdict(list)
-    for row in sorted(scores, key=lambda row: (order[row[:2]], row.noise, float(row.snr or 0), row.utterance)):
-        try:
-            value = float(row.value)
-        except ValueError:
-            unscored.append(row)
-        else:
-            scored.append(row)
-            groups[row.system, row.variant, row.noise, row.snr, row.metric].append(value)
-    write_tsv(out / "utterances.tsv", UtteranceScore._fields, scored)
-    write_tsv(out / "unscored.tsv", UtteranceScore._fields, unscored)
-    write_tsv(out / "examples.tsv", Example._fields, dict.fromkeys(_examples(read_data_dir(reference), systems)))
-    write_results(out / "results.tsv", (Result(*key, statistics.fmean(values)) for key, values in groups.items()))
-    return len(unscored)
+    return write_scores(out, sorted(scores, key=lambda r: (order[r[:2]], r.noise, float(r.snr or 0), r.utterance)))
 
 
-def _examples(reference: DataDir, systems: Sequence[System]) -> Iterable[Example]:
-    """For each system and noise, the first utterance at the SNR nearest 0 dB: chosen without looking at scores."""
-
-    def example(name: str, variant: str, data: DataDir, utterance: str, table: str) -> Example:
-        source = data.audio(utterance, table)
-        where = str(source.location), str(source.start), str(-1 if source.end is None else source.end)
-        return Example(name, variant, *condition_of(reference, utterance), utterance, *where)
-
-    for system in systems:
-        data = read_data_dir(system.data)
-        chosen: dict[str, tuple[float, str]] = {}
-        for utterance in data.ids:
-            noise, snr = condition_of(reference, utterance)
-            chosen[noise] = min(chosen.get(noise, (math.inf, utterance)), (abs(float(snr or 0)), utterance))
-        for _, utterance in chosen.values():
-            yield example(REFERENCE, "", reference, utterance, clean_table(reference))
-            yield example(system.name, system.variant, data, utterance, "wav.scp")
+def examples_of(pairs: Iterable[tuple[str, str, Pair]]) -> list[Example]:
+    """For each system, variant and noise, the first utterance at the SNR nearest 0 dB: chosen blind to the scores."""
+    chosen: dict[tuple[str, str, str], Pair] = {}
+    for system, variant, pair in pairs:
+        key = system, variant, pair.condition[0]
+        chosen[key] = min(chosen.get(key, pair), pair, key=lambda one: (abs(float(one.condition[1] or 0)), one.name))
+    examples = (
+        Example(*names, *pair.condition, pair.name, str(audio.location), str(audio.start), str(audio.end or -1))
+        for (system, variant, _), pair in chosen.items()
+        for names, audio in (((REFERENCE, ""), pair.clean), ((system, variant), pair.test))
+        if audio
+    )
+    return list(dict.fromkeys(examples))

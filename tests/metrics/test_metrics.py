@@ -33,6 +33,9 @@ def test_published_values(real_data):
         "STOI": ("stoi", 1e-4),
         "PESQ_raw": ("pesq", 1e-4),
         "PESQ_mos_lqo": ("pesq_wb", 1e-4),
+        "Csig": ("csig", 1e-3),
+        "Cbak": ("cbak", 1e-3),
+        "Covl": ("covl", 1e-3),
     }
     checked = 0
     for case in json.loads((real_data / "metrics/expected.json").read_text()):
@@ -41,7 +44,7 @@ def test_published_values(real_data):
             metric, tolerance = names[key]
             assert value(metric, clean, test, rate) == pytest.approx(case["values"][key], abs=tolerance)
             checked += 1
-    assert checked == 8
+    assert checked == 17
 
 
 @pytest.mark.parametrize(("rate", "tolerance"), [(8000, 1e-5), (16000, 1e-5), (11025, 2e-3), (44100, 2e-3)])
@@ -112,8 +115,8 @@ def test_silence_is_named(sentences):
     assert measure(0 * speech, speech, 16000, list(METRICS)).failures == dict.fromkeys(
         METRICS, "the reference is silent"
     )
-    assert set(measure(speech, 0 * speech, 16000, list(METRICS), speech[::-1]).failures.values()) == {
-        "the test audio is silent"
+    assert set(measure(speech, 0 * speech, 16000, list(METRICS), speech[::-1]).penalties.values()) == {
+        "the test audio is silent, so it has the worst score"
     }
 
 

@@ -11,7 +11,8 @@ from speechenh.data.datadir import write_data_dir
 from speechenh.errors import InputError
 from speechenh.io.audio import write_audio
 from speechenh.metrics.measures import measure
-from speechenh.metrics.scoring import pair_up, score_pair
+from speechenh.metrics.pairing import pair_up
+from speechenh.metrics.scoring import score_pair
 from speechenh.report.spectrogram import plot_before_and_after, read_spectrogram
 
 
@@ -52,13 +53,59 @@ def test_narrowband_has_no_wideband_pesq(tmp_path, sentences, capsys):
     assert not printed.err
 
 
-def test_an_unscorable_file_is_counted_and_listed(folders, sentences, tmp_path, capsys):
-    write_audio(folders[1] / "a.wav", 0 * sentences[0], 16000)
-    score(*folders, metrics="stoi", per_file=tmp_path / "each.tsv", jobs=1)
+def test_a_silent_reference_is_left_out_and_a_muted_file_gets_the_worst_score(folders, sentences, tmp_path, capsys):
+    write_audio(folders[0] / "a.flac", 0 * sentences[0], 16000)
+    write_audio(folders[1] / "d.wav", 0 * sentences[2], 16000)
+    score(*folders, metrics="stoi,pesq", per_file=tmp_path / "each.tsv", jobs=1)
     printed = capsys.readouterr()
     assert "2 of 3 files" in printed.out
-    assert "a: no stoi: the test audio is silent" in printed.err
-    assert (tmp_path / "each.tsv").read_text().splitlines()[:2] == ["name\tstoi", "a\t"]
+    assert "a: no stoi, pesq: the reference is silent" in printed.err
+    assert "d: no stoi, pesq: the test audio is silent, so it has the worst score" in printed.err
+    assert (tmp_path / "each.tsv").read_text().splitlines()[:3] == ["name\tstoi\tpesq", "a\t\t", "d\t0.0000\t-0.5000"]
+
+
+@pytest.mark.parametrize("spoil", [lambda x: 0 * x, lambda x: 0 * x + 0.1, lambda x: x[:1000], lambda x: x[:0]])
+def test_audio_with_nothing_to_measure_is_never_left_out(sentences, spoil):
+    names = ["pesq", "pesq_wb", "stoi", "ncm", "covl"]
+    scores = measure(sentences[0], spoil(sentences[0]), 16000, names)
+    assert scores.values == pytest.approx(dict(zip(names, [-0.5, 1, 0, 0, 1], strict=True)), abs=0.02)
+
+
+@pytest.fixture
+def rival(folders, tmp_path, sentences, in_noise):
+    """Has half the noise, and lacks a file."""
+    for name, clean in zip(("a", "sub/b c"), sentences, strict=False):
+        write_audio(tmp_path / "rival" / f"{name}.wav", in_noise(clean, 0.01), 16000)
+    return tmp_path / "rival"
+
+
+def test_systems_are_compared_on_the_files_that_all_have(folders, rival, capsys):
+    score(*folders, rival, metrics="si_sdr", as_json=True, jobs=1)
+    printed = capsys.readouterr()
+    means = json.loads(printed.out)
+    assert means[str(rival)]["si_sdr"] - means[str(folders[1])]["si_sdr"] == pytest.approx(6.02, abs=0.05)
+    assert f"{rival} lacks scores for 1 utterance(s) that others have, such as d" in printed.err
+
+
+def test_a_comparison_has_conditions_paired_tests_and_a_page(folders, rival, tmp_path, capsys):
+    score(*folders, rival, metrics="si_sdr", report=tmp_path / "report", jobs=1)
+    printed = capsys.readouterr().out
+    assert "+6.0 ± " in printed
+    assert "SI-SDR, dB, by noise" in printed
+    assert (tmp_path / "report/index.html").read_text().count("<audio") == 6
+    assert json.loads((tmp_path / "report/provenance.json").read_text())["Packages"]["numpy"] == np.__version__
+    with pytest.raises(InputError, match="which the report replaces"):
+        score(*folders, report=tmp_path)
+
+
+def test_what_a_metric_lacks_is_said_in_one_line(folders, monkeypatch):
+    with pytest.raises(InputError, match="pesq needs CLEAN and TEST"):
+        score(folders[1])
+    with pytest.raises(InputError, match="--whisper MODEL go together"):
+        score(*folders, metrics="wer")
+    monkeypatch.setattr("speechenh.metrics.scoring.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"^dnsmos needs .* pip install speechmos onnxruntime$"):
+        score(folders[1], metrics="dnsmos_bak")
 
 
 def test_bad_and_unmatched_files_are_named_while_the_rest_finish(folders, capsys):

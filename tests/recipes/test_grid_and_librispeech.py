@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from speechenh.io.audio import read_mono, write_audio
-from speechenh.io.model import load_bundle
+from speechenh.io.model import load_bundle, load_model
 from speechenh.io.text import read_table
 
 DIGITS = dict(
@@ -38,6 +38,11 @@ def test_grid(repository, sentences, tmp_path):
     assert scores["guided", "speaker=s1", "sdr"] > scores["noisy", "speaker=s1", "sdr"] + 5
     assert scores["TRI_N", "adapt=vts,speaker=s1", "phone_acc"] > scores["TRI_N", "adapt=none,speaker=s1", "phone_acc"]
     assert set(load_bundle(tmp_path / "work/exp/final").files) == {"guided", "resynth"}
+    assert load_model(tmp_path / "work/exp/models/s1-published/tri/final.npz").settings["window"] == "gaussian"
+    assert ("TRI_N", "adapt=phase,method=published,speaker=s1", "pesq") in scores
+    report = (tmp_path / "work/exp/report/RESULTS.md").read_text()
+    assert all(text in report for text in ("for the method as published", "+ our window", "--passes", "data/train/s1 "))
+    assert str(tmp_path) not in report
 
 
 def test_librispeech(repository, sentences, tmp_path):

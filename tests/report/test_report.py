@@ -11,7 +11,7 @@ from speechenh.cli.tools import score as tool
 from speechenh.data.datadir import write_data_dir
 from speechenh.errors import InputError
 from speechenh.io.audio import write_audio
-from speechenh.report.experiment import System, parse_systems
+from speechenh.report.experiment import System, UtteranceScore, parse_systems, write_scores
 from speechenh.report.publishing import publish
 from speechenh.report.results import Result, Results, read_results, write_results
 
@@ -66,7 +66,7 @@ def test_scores_are_averaged_by_condition(scored):
         ("noisy", "", "<u>hiss", "10", "si_sdr"),
         ("half", f"a=1,z={MARKUP}", "<u>hiss", "0", "si_sdr"),
     ]
-    assert [row.value for row in results] == pytest.approx([0, 10, 6, 16], abs=0.15)
+    assert [row.value for row in results] == pytest.approx([0, 10, 6, (16 - 100) / 2], abs=0.15)
     assert "../<i>3\tsi_sdr\tthe test audio is silent" in (scored / "2/unscored.tsv").read_text()
     for name in ("results.tsv", "utterances.tsv", "examples.tsv"):
         assert (scored / "1" / name).read_text() == (scored / "2" / name).read_text()
@@ -91,8 +91,7 @@ def test_a_recipe_adds_claims_and_a_rerun_ignores_the_old_report(tmp_path):
         write_results(tmp_path / "scores/results.tsv", [ROWS[0]._replace(value=value), *ROWS[1:]])
         publish([tmp_path], tmp_path / "report", "Title", script=tmp_path / "report.py")
     summary = re.sub(" +", " ", (tmp_path / "report/RESULTS.md").read_text())
-    assert "| Parts help | held | PESQ: 2.50 against 1.00 |" in summary
-    assert "| Parts harm | did not hold |" in summary
+    assert "| Parts help | inconclusive | PESQ: 2.50 against 1.00; too few utterances" in summary
     assert "| NMF helps | not tested |" in summary
     assert "not every system ran in every condition" in summary
 
@@ -142,3 +141,59 @@ def test_accuracy_by_condition(tmp_path):
     (tmp_path / "hyp").write_text("a x SIL y\nb x\n")
     tool.accuracy(tmp_path / "text", tmp_path / "hyp", tmp_path, system="TRI", conditions=tmp_path, ignore=("SIL",))
     assert [(row.snr, row.value) for row in read_results([tmp_path / "results.tsv"])] == [("0", 100), ("5", 50)]
+
+
+@pytest.mark.parametrize(
+    ("metric", "truth", "heard", "expected"),
+    [
+        ("word_acc", "a Bin, BLUE!\nb LAY RED\n", "a bin blue\nb lay red\n", 100),
+        ("word_acc", "a bin blue at\nb lay\n", "a bin blue at\n", 75),
+        ("word_acc", "a bin blue\nb\n", "a bin blue\nb lay\n", 50),
+        ("phone_acc", "a B IH N\n", "a b ih n\n", 100),
+        ("phone_acc", "a s S\n", "a s s\n", 50),
+    ],
+)
+def test_accuracy_forgives_case_but_not_a_missing_hypothesis(tmp_path, metric, truth, heard, expected):
+    (tmp_path / "truth").write_text(truth)
+    (tmp_path / "heard").write_text(heard)
+    tool.accuracy(tmp_path / "truth", tmp_path / "heard", tmp_path, system="TRI", metric=metric)
+    assert read_results([tmp_path / "results.tsv"]).mean() == expected
+
+
+def report_on(folder, script="def extend(report): pass", **systems):
+    rows = [
+        UtteranceScore(name, "", "fan", "0", f"u{index}", "pesq", str(value))
+        for name, values in systems.items()
+        for index, value in enumerate(values)
+    ]
+    write_scores(folder / "scores", rows)
+    (folder / "report.py").write_text(script)
+    publish([folder / "scores"], folder / "report", "Title", script=folder / "report.py")
+    return re.sub(" +", " ", (folder / "report/RESULTS.md").read_text())
+
+
+def test_only_the_interval_of_the_paired_difference_decides_a_claim(tmp_path):
+    noisy = [1.0, 3.0] * 10
+    parts, nmf = [value + 0.1 for value in noisy], [value + 0.1 + (-1) ** index for index, value in enumerate(noisy)]
+    summary = report_on(tmp_path, SCRIPT.replace('x="rank"', 'x="snr"'), noisy=noisy, parts=parts, nmf=nmf)
+    assert "| Parts help | held | PESQ: 2.10 against 2.00, +0.10 ± 0.00 (p < 0.001) |" in summary
+    assert "| Parts harm | did not hold |" in summary
+    assert "| NMF helps | inconclusive | PESQ: 2.10 against 2.00, +0.10 ± 0.4" in summary
+    assert "| noisy | 2.00 ± 0.4" in summary
+
+
+def test_leaving_out_the_hard_utterances_wins_nothing(tmp_path):
+    summary = report_on(tmp_path, whole=[3, 4, 1, 1], part=[3, 4])
+    assert [row.value for row in read_results([tmp_path / "report/results.tsv"])] == [3.5, 3.5]
+    assert "part lacks scores for 2 utterance(s)" in summary
+
+
+def test_an_outside_folder_is_one_more_row(tmp_path, repository, sentences, in_noise):
+    write_audio(tmp_path / "a.wav", sentences[0], 16000)
+    write_audio(tmp_path / "peer/1/wav/a.flac", in_noise(sentences[0]), 16000)
+    write_data_dir(tmp_path / "data", {"wav.scp": {"a": str(tmp_path / "a.wav")}})
+    options = "--nj", "1", "--metrics", "stoi", "--outside", tmp_path / "peer"
+    step(repository, "score.sh", *options, tmp_path / "data", f"copy={tmp_path / 'data'}", tmp_path / "out")
+    copy, peer = read_results([tmp_path / "out/results.tsv"])
+    assert (peer.system, copy.value) == ("peer (outside)", 1)
+    assert 0.5 < peer.value < 0.99

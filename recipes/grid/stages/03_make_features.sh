@@ -6,10 +6,13 @@
 reads "$data/corpus" "$data/mixed"
 writes "$data/train" "$data/test"
 
-read_sets
-for set in "${sets[@]}"; do
+make_features() {
+  set=$1
   test=$data/test/$set
-  "$steps/make_features.sh" --window "$window" "$data/corpus/$set/train" "$data/train/$set"
-  "$steps/make_features.sh" --window "$window" --voice false "$data/mixed/$set" "$test/all"
+  "$steps/make_features.sh" --window "$window" "$data/corpus/${set%-published}/train" "$data/train/$set"
+  "$steps/make_features.sh" --window "$window" --voice false "$data/mixed/${set%-published}" "$test/all"
   python "$recipe/local/divide_test.py" "$test" "$recipe/conf/lexicon.txt" --scored-size "$scored_size"
-done
+}
+
+read_sets
+for_sets make_features "${sets[@]}"

@@ -6,14 +6,16 @@
 reads "$data/corpus" "$data/train"
 writes "$exp/models"
 
-read_sets
-for set in "${sets[@]}"; do
+train_models() {
+  set=$1
   "$steps/train_mono.sh" --lexicon "$recipe/conf/lexicon.txt" --gaussians "$mono_gaussians" --passes "$passes" \
     "$data/train/$set" "$exp/models/$set/mono"
   "$steps/train_triphones.sh" --questions "$recipe/conf/questions.txt" --leaves "$leaves" --gaussians "$gaussians" \
     --passes "$passes" "$exp/models/$set/mono/final.npz" "$data/train/$set" "$exp/models/$set/tri"
-done
-for set in "${whole_sets[@]}"; do
+  if [[ $set = *-trimmed ]]; then return; fi
   "$steps/train_mono.sh" --whole-words true --states 16 --gaussians "$gaussians" --passes "$passes" \
     --lexicon "$recipe/conf/lexicon.txt" "$data/train/$set" "$exp/models/$set/word"
-done
+}
+
+read_sets
+for_sets train_models "${sets[@]}"

@@ -7,9 +7,9 @@ grammar=$recipe/conf/grammar.txt
 reads "$data/corpus" "$data/test" "$exp/models"
 writes "$exp/noisy"
 
-read_sets
-for set in "${sets[@]}"; do
-  test=$data/test/$set out=$exp/noisy/$set variant=$(variant_of "$set"),adapt=$adapt systems=(TRI_N) scored=()
+decode_noisy() {
+  set=$1
+  test=$data/test/$set out=$exp/noisy/$set variant=$(hmm_variant_of "$set"),adapt=$adapt systems=(TRI_N) scored=()
   if [[ $set != *-trimmed ]]; then systems=(WORD_G TRI_G TRI_N MONO_G MONO_N); fi
   for system in "${systems[@]}"; do
     recognise "$system" "$variant" "$(model_of "$system" "$set")" "$test" noisy "$out/$system" \
@@ -18,4 +18,7 @@ for set in "${sets[@]}"; do
   done
   "$steps/score.sh" --metrics pesq,ncm "$test/scored" "${scored[@]}" "$out/score"
   "$steps/score.sh" --metrics sdr,sir "$test/scored" "TRI_N:$variant=$out/TRI_N/audio" "$out/separation"
-done
+}
+
+read_sets
+for_sets decode_noisy "${sets[@]}"

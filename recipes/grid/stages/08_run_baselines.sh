@@ -15,5 +15,6 @@ for set in "${sets[@]}"; do
     "$steps/enhance.sh" --method "$method" "$test" "$out/$method"
     scored+=("$method:$variant=$out/$method")
   done
+  if [[ -n $outside && $set != *-trimmed ]]; then scored+=("outside:$variant=$outside"); fi
   "$steps/score.sh" --metrics pesq,ncm,sdr,sir "$test" "${scored[@]}" "$out/score"
 done

@@ -9,8 +9,9 @@ from speechenh.arrays import Floats
 from speechenh.dsp.stft import Stft
 from speechenh.io.audio import read_mono
 from speechenh.nmf import paper
-from speechenh.report.charts import COLOURS
-from speechenh.report.content import Report, number
+from speechenh.report.charts import COLOURS, margins
+from speechenh.report.comparison import Above
+from speechenh.report.content import Report
 from speechenh.report.experiment import REFERENCE
 from speechenh.report.results import Results, style_of
 
@@ -45,30 +46,27 @@ def extend(report: Report) -> None:
 
 
 def add_claims(report: Report, results: Results) -> None:
-    def mean(method: str, scenario: str, metric: str) -> float:
-        return results.mean(system=method, scenario=scenario, metric=metric)
+    def claim(text: str, first: tuple[str, str], second: tuple[str, str], **margins: float) -> None:
+        """The first method and scenario is above the second in each metric, or within its margin."""
+        parts = []
+        for metric, margin in margins.items():
+            ours, other = (results.mean(system=name, scenario=kind, metric=metric) for name, kind in (first, second))
+            parts.append(Above(ours, other, *style_of(metric), margin))
+        report.claim_all(text, parts)
 
-    def both(first: tuple[str, str], second: tuple[str, str]) -> tuple[dict[str, float], str]:
-        """The first's lead over the second in each metric, over all ranks, and the figures."""
-        pairs = {metric: (mean(*first, metric), mean(*second, metric)) for metric in COMPARABLE}
-        figures = (
-            f"{style_of(metric).title}: {' against '.join(number(one, style_of(metric).decimals) for one in pair)}"
-            for metric, pair in pairs.items()
-        )
-        return {metric: ours - other for metric, (ours, other) in pairs.items()}, "; ".join(figures)
-
-    lead, figures = both(("nmf", "seen"), ("parts-paper", "seen"))
-    report.claim("Seen: nmf has a higher SDR than parts-paper", lead["sdr"] > 0, figures)
-    report.claim("Seen: nmf's PESQ is at most 0.1 above parts-paper's", lead["pesq"] <= COMPARABLE["pesq"], figures)
-    lead, figures = both(("nmf", "seen"), ("nmf", "unseen"))
-    report.claim("nmf is worse unseen than seen", min(lead.values()) > 0, figures)
-    lead, figures = both(("parts-paper", "seen"), ("parts-paper", "unseen"))
-    held = all(lead[metric] <= margin for metric, margin in COMPARABLE.items())
-    report.claim("parts-paper loses at most 0.1 PESQ and 1 dB from seen to unseen", held, figures)
-    lead, figures = both(("parts-paper", "unseen"), ("nmf", "unseen"))
-    report.claim("Unseen: parts-paper beats nmf", min(lead.values()) > 0, figures)
-    lead, figures = both(("parts", "unseen"), ("nmf", "unseen"))
-    report.claim("Not the paper's claim. Unseen: parts beats nmf", min(lead.values()) > 0, figures)
+    nmf, published, ours = ({kind: (method, kind) for kind in ("seen", "unseen")} for method in METHODS)
+    report.claims_title = "The paper's claims, for the published methods"
+    claim("Seen: nmf has a higher SDR than parts-paper", nmf["seen"], published["seen"], sdr=0)
+    text = "Seen: parts-paper's PESQ is at most 0.1 under nmf's"
+    claim(text, published["seen"], nmf["seen"], pesq=COMPARABLE["pesq"])
+    claim("nmf is better seen than unseen", nmf["seen"], nmf["unseen"], pesq=0, sdr=0)
+    text = "Unseen, parts-paper is at most 0.1 PESQ and 1 dB under its seen scores"
+    claim(text, published["unseen"], published["seen"], **COMPARABLE)
+    claim("Unseen: parts-paper beats nmf", published["unseen"], nmf["unseen"], pesq=0, sdr=0)
+    report.claims_title = "Not the paper's claims: our method, parts"
+    claim("Unseen: parts beats nmf", ours["unseen"], nmf["unseen"], pesq=0, sdr=0)
+    claim("Unseen: parts beats parts-paper", ours["unseen"], published["unseen"], pesq=0, sdr=0)
+    claim("Unseen, parts beats nmf seen", ours["unseen"], nmf["seen"], pesq=0, sdr=0)
     report.text("The claims are judged on means over all ranks, noises and SNRs.")
 
 
@@ -108,7 +106,10 @@ def figure_3(results: Results) -> Figure:
             for method, colour in zip(METHODS, COLOURS[1:], strict=False):
                 for scenario, line in ("seen", "o-"), ("unseen", "s--"):
                     means = [panel.mean(system=method, scenario=scenario, rank=rank) for rank in ranks]
-                    axes.plot(ranks, means, line, color=colour, markersize=4, label=f"{method}, {scenario}")
+                    label = f"{method}, {scenario}"
+                    axes.errorbar(
+                        ranks, means, margins(means), fmt=line, color=colour, ms=4, elinewidth=0.6, label=label
+                    )
             axes.axhline(panel.mean(system="noisy"), color=COLOURS[0], linestyle=":", label="input")
             axes.grid(axis="y")
     for top, bottom, snr in zip(*grid, snrs, strict=True):

@@ -12,4 +12,4 @@ systems=(
   guided="$exp/enhanced/guided"
 )
 if [ -d "$exp/enhanced/resynth" ]; then systems+=(resynth="$exp/enhanced/resynth"); fi
-"$steps/score.sh" "$data/test_noisy" "${systems[@]}" "$exp/score"
+"$steps/score.sh" --outside "$outside" "$data/test_noisy" "${systems[@]}" "$exp/score"
