@@ -9,6 +9,7 @@ clean=           # DIR: the features that DATA was mixed from; the first pass al
 . "$(dirname "$0")/../utils/step.sh"
 model=$1 data=$2 out=$3
 
+resume_launches "$out"
 split_data "$data" "$out"
 files=("$model") start=(${clean:+--clean "$clean"})
 for ((pass = 1; pass <= passes; pass++)); do
@@ -19,5 +20,5 @@ for ((pass = 1; pass <= passes; pass++)); do
   start=(--alignments "$out/passes/$pass.JOB.npz")
 done
 launch "$out/log/finish" 1 speechenh-tool hmm finish "${files[@]}" --out "$out/final.npz"
-rm -r "$out/passes"
+rm -rf "$out/passes"
 sed -n 's/^WARNING/  &/p' "$out"/log/pass*.log | sort -u >&2

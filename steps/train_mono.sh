@@ -12,6 +12,7 @@ passes=6           # N: passes over the data
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
 
+resume_launches "$out"
 launch "$out/log/flat_start" 1 speechenh-tool hmm flat-start "$data" "$out/flat.npz" --states "$states" \
   --whole-words="$whole_words" ${lexicon:+--lexicon "$lexicon"} ${phones:+--phones "$phones"}
 sed -n 's/^WARNING/  &/p' "$out/log/flat_start.log" >&2

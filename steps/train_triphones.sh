@@ -10,6 +10,7 @@ passes=8        # N: passes over the data
 . "$(dirname "$0")/../utils/step.sh"
 model=$1 data=$2 out=$3
 
+resume_launches "$out"
 split_data "$data" "$out"
 launch "$out/log/contexts" "$jobs" speechenh-tool hmm contexts "$model" "$out/split/JOB" "$out/contexts.JOB.npz"
 per_job "$out/contexts.JOB.npz"

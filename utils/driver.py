@@ -8,13 +8,12 @@ import signal
 import subprocess
 import sys
 import time
-from importlib.metadata import version
 from pathlib import Path
 from types import FrameType
 from typing import IO
 
 from slurm_queue import CancelError, cancel_recorded
-from stamps import RefusalError, finish, option, read_json, stage_number, stage_scripts, stamp_file, write_json
+from stamps import RefusalError, abandon, finish, option, read_json, stage_number, stage_scripts, stamp_file, write_json
 
 # Leads the stages' process group and ends it when the driver's pipe closes, which even kill -9 brings about.
 WATCHDOG = "trap '' TERM INT HUP; read -r finished || { kill -TERM 0; sleep 0.5; kill -KILL 0; }"
@@ -125,7 +124,6 @@ def main(settings: str, given: str, *command: str) -> None:
             SPEECHENH_NJ=option("nj"),
             SPEECHENH_SETTINGS=settings,
             SPEECHENH_SLURM_RECORDS=str(state / "slurm"),
-            SPEECHENH_VERSION=version("speechenh"),
         )
         started = time.monotonic()
         watchdog = subprocess.Popen(
@@ -134,6 +132,9 @@ def main(settings: str, given: str, *command: str) -> None:
         failed = run_stages(scripts, work, watchdog.pid)
         watchdog.communicate(b"finished\n" if failed is None else b"")
         cancel_recorded(state / "slurm")
+        for script in scripts:
+            if stage_number(script) == failed:
+                abandon(work, script)
     if failed is not None:
         sys.exit(f"Stage {failed} did not finish. To resume:\n  {resume_command(list(command), failed)}")
     say(f"Finished in {duration(time.monotonic() - started)}. The work folder is {work}")

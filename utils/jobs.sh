@@ -40,6 +40,14 @@ job_threads() {
   python3 "$utils/resources.py" threads "$nj" "$cmd"
 }
 
+# resume_launches OUT: from here on, a resumed stage passes over this step's finished launches. For a step that leaves
+# each launch's output as it is until no later launch needs it.
+resume_launches() {
+  journal=${SPEECHENH_PROGRESS:+$SPEECHENH_PROGRESS/journal.$(printf %s "$0 $1" | cksum | tr ' ' .)} launches=0
+  if [ -n "$journal" ]; then touch "$journal"; fi
+}
+journal=
+
 # launch [--num-threads N] [--mem M] [--gpu N] LOG_PREFIX COUNT COMMAND...: run COMMAND for JOB = 1..COUNT through $cmd.
 #
 # The command goes into LOG_PREFIX.sh with its folder and PATH, and the launcher runs that script. So arguments stay
@@ -67,6 +75,17 @@ launch() {
     command+=" ${word//__JOB__/$first_argument}"
   done
 
+  # Line N of the journal is launch N, once it has finished. One that runs again outdates all after it.
+  if [ -n "$journal" ]; then
+    launches=$((launches + 1))
+    if [ "$(sed -n "${launches}p" "$journal")" = "$prefix $count$command" ]; then
+      echo "  ${prefix##*/} was finished in an earlier run" >&2
+      return
+    fi
+    sed "$launches,\$d" "$journal" >"$journal.partial"
+    mv "$journal.partial" "$journal"
+  fi
+
   # The marks of finished jobs count only if this very launch was the last thing that the stage tried.
   local pending=${SPEECHENH_PROGRESS:+$SPEECHENH_PROGRESS/launch}
   mkdir -p "${prefix%/*}"
@@ -77,6 +96,7 @@ launch() {
   if $numbered; then launcher+=("$index=1:$count" "$prefix.$index.log"); else launcher+=("$prefix.log") index=1; fi
   # Kaldi's queue.pl and slurm.pl read ./path.sh and conf/, so the launcher starts in the recipe's folder.
   if (cd "${recipe:-.}" && exec "${launcher[@]}" bash "$(as_one_word "$prefix.sh")" "$index" resume); then
+    if [ -n "$journal" ]; then printf '%s\n' "$prefix $count$command" >>"$journal"; fi
     rm -f "$prefix".*.done "$pending"
     return
   fi

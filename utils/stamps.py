@@ -9,9 +9,14 @@ import os
 import re
 import shutil
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from stage_code import code_of, own_text, scripts_of
 
 Stamp = dict[str, Any]
 
@@ -85,13 +90,57 @@ def fingerprint(root: Path, skipped: frozenset[Path]) -> str:
 def fingerprints(work: Path, inputs: list[Path], outputs: list[str]) -> dict[str, str]:
     """A work folder inside an input, such as the corpus, is no part of that input."""
     own = {work / name for name in outputs}
-    results = {work / "data", work / "exp"}
+    results = {work / "data", work / "exp", work / "backup"}
     return {str(path): fingerprint(path, frozenset(own | results)) for path in inputs}
 
 
 def listing(work: Path, outputs: list[str]) -> list[str]:
     present = [name for name in outputs if (work / name).exists()]
     return present + [str(file.relative_to(work)) for name in present for file in files_under(work / name)]
+
+
+def signature(file: Path) -> str:
+    status = file.stat()
+    if file.suffix.lower() in AUDIO_SUFFIXES or status.st_size > LARGEST_HASHED:
+        return f"{status.st_size} {status.st_mtime_ns}"
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def signatures(work: Path, outputs: list[str]) -> dict[str, str]:
+    return {name: signature(work / name) for name in listing(work, outputs) if (work / name).is_file()}
+
+
+def hand_edits(work: Path, file: Path, old: Stamp) -> list[str]:
+    """The outputs that have changed since their stage left them."""
+    if "signatures" not in old:  # as after kill -9, or from release 0.1.0
+        finished = file.stat().st_mtime_ns if "files" in old else 0
+        files = [name for name in old.get("files", []) if (work / name).is_file()]
+        return [name for name in files if (work / name).stat().st_mtime_ns > finished]
+    parts = 2 if old["settings"]["--work"] == str(work) else 1  # a copy of the work folder may have new times
+    now = signatures(work, old["outputs"])
+    return [name for name in now if now[name].split()[:parts] != old["signatures"].get(name, "").split()[:parts]]
+
+
+def back_up(work: Path, names: list[str]) -> None:
+    (work / "backup").mkdir(exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d_%H%M%S_"), dir=work / "backup"))
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(work / name, folder / name)
+    print(f"  {len(names)} edited file(s), such as {names[0]}, are saved in {folder}", file=sys.stderr)
+
+
+def protect_hand_edits(work: Path, file: Path, old: Stamp, reason: str | None) -> None:
+    """Before a stage runs again. Going on unasked would also put the uncorrected data back to use."""
+    if "files" in old and (added := set(listing(work, old["outputs"])) - set(old["files"])):
+        raise RefusalError(f"{work / min(added)} was not made by this recipe, and would be deleted; move it away")
+    if edited := hand_edits(work, file, old):
+        if "files" in old and option("force") != "true":
+            raise RefusalError(
+                f"{work / edited[0]} was edited by hand, and this stage would make it again, as {reason}. Edit "
+                f"the stage's input too, then add --force true, which saves edited files in {work / 'backup'}"
+            )
+        back_up(work, edited)
 
 
 def first_change(old: dict[str, str], new: dict[str, str]) -> str | None:
@@ -102,8 +151,11 @@ def why_stale(work: Path, old: Stamp, new: Stamp) -> str | None:
     """Why the outputs under the stamp `old` will not do for `new`; None if they will."""
     if change := first_change(old["settings"], new["settings"]) or first_change(old["inputs"], new["inputs"]):
         return change
-    if old["code"] != new["code"] or old["outputs"] != new["outputs"]:
-        return "the stage or speechenh changed"
+    if old["outputs"] != new["outputs"]:
+        return "the stage's outputs changed"
+    if option("ignore_code") != "true" and old["code"] != new["code"]:
+        change = first_change(old["code"], new["code"]) if isinstance(old["code"], dict) else "speechenh changed"
+        return f"{change} (--ignore-code true overlooks this)"
     return next((f"{work / name} is missing" for name in old.get("files", []) if not (work / name).exists()), None)
 
 
@@ -111,17 +163,14 @@ def settings_now(names: list[str]) -> dict[str, str]:
     return {name: option(name.removeprefix("--").replace("-", "_")) for name in names}
 
 
-def code_of(script: Path) -> str:
-    return hashlib.sha256((os.environ["SPEECHENH_VERSION"] + script.read_text()).encode()).hexdigest()
-
-
 def describe(work: Path, script: Path, reads: list[Path], outputs: list[str]) -> Stamp:
-    """A stage depends on its text, on the options and recipe files that it mentions, and on what it reads."""
-    text = script.read_text()
+    """A stage depends on its code, on the options and recipe files that this mentions, and on what it reads."""
+    text = own_text(script)
     types = dict(option.split(":") for option in os.environ["SPEECHENH_SETTINGS"].split())
     used = [name for name in types if re.search(rf"\$\{{?{name}\b", text)]
     paths = [Path(option(name)) for name in used if types[name] in ("DIR", "FILE", "PATH") and option(name)]
     mentioned = [script.parent.parent / name for name in re.findall(r"\b(?:local|conf)/[\w./-]*", text)]
+    mentioned = [path for path in mentioned if path.resolve() not in scripts_of(script)]  # those count as code
     return {
         "settings": settings_now([f"--{name.replace('_', '-')}" for name in [*used, "work"]]),
         "inputs": fingerprints(work, [path.resolve() for path in paths + mentioned] + reads, outputs),
@@ -199,12 +248,12 @@ def begin(work: Path, script: Path, reads: list[Path], writes: list[Path]) -> Pa
     reason = old and ("--force is set" if option("force") == "true" else why_stale(work, old, new))
     if old and not reason and "files" in old:
         return None
+    if old:
+        protect_hand_edits(work, file, old, reason)
+        write_json(file, {key: value for key, value in old.items() if key not in ("files", "signatures")})
     if reason or not old or not progress.is_dir():
-        if "files" in old and (added := set(listing(work, old["outputs"])) - set(old["files"])):
-            raise RefusalError(f"{work / min(added)} was not made by this recipe, and would be deleted; move it away")
         if reason:
             print(f"  running again: {reason}", file=sys.stderr)
-            write_json(file, {key: value for key, value in old.items() if key != "files"})
         if progress.is_dir():
             shutil.rmtree(progress.rename(file.with_suffix(f".old{os.getpid()}")))
         clear(work, sorted({*old.get("outputs", []), *new["outputs"]}), [Path(name) for name in new["inputs"]])
@@ -218,9 +267,18 @@ def finish(work: Path, script: Path, seconds: float) -> bool:
     file = stamp_file(work, script)
     stamp = read_json(file)
     if stamp and "files" not in stamp:
-        write_json(file, stamp | {"files": listing(work, stamp["outputs"]), "seconds": round(seconds, 1)})
+        made = {"files": listing(work, stamp["outputs"]), "signatures": signatures(work, stamp["outputs"])}
+        write_json(file, stamp | made | {"seconds": round(seconds, 1)})
         shutil.rmtree(file.with_suffix(""), ignore_errors=True)
     return "files" not in stamp
+
+
+def abandon(work: Path, script: Path) -> None:
+    """Note what a failed stage left, since the user may well mend it by hand."""
+    file = stamp_file(work, script)
+    if (stamp := read_json(file)) and "files" not in stamp and "signatures" not in stamp:
+        with suppress(OSError):  # the disk may be full
+            write_json(file, stamp | {"signatures": signatures(work, stamp["outputs"])})
 
 
 if __name__ == "__main__":

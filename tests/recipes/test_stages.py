@@ -126,6 +126,65 @@ def test_files_added_to_a_finished_output_are_never_deleted(toy):
     assert (toy.work / "exp/a/notes").read_text() == "mine"
 
 
+def test_code_counts_however_a_stage_reaches_it(toy):
+    (toy.home / "local").mkdir()
+    files = {"local/outer.py": "import inner", "local/inner.py": "", "local/unused.sh": ""}
+    for name, text in files.items():
+        (toy.home / name).write_text(text)
+    with (toy.home / "stages/02_greet.sh").open("a") as stage:
+        stage.write('python3 "$recipe/local/outer.py"\n')
+    toy.run()
+    for edited, stages in {"job.sh": [3], "local/inner.py": [2], "local/unused.sh": [], "cmd.sh": []}.items():
+        (toy.home / edited).write_text((toy.home / edited).read_text() + "\nedited=1\n")
+        assert toy.stages_run("--ignore-code", "true") == []
+        assert toy.stages_run() == stages
+
+
+def test_the_library_and_its_models_count(toy, tmp_path, monkeypatch):
+    package = tmp_path / "library/speechenh"
+    for name in ("__init__.py", "models/guided.npz", "report/charts.py"):
+        (package / name).parent.mkdir(parents=True, exist_ok=True)
+        (package / name).touch()
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    toy.run("--stop-stage", "1")
+    (package / "report/charts.py").write_text("edited = 1")
+    assert toy.stages_run("--stop-stage", "1") == []
+    (package / "models/guided.npz").write_text("retrained")
+    assert "stage 1 is out of date: speechenh/models/guided.npz changed" in toy.run("--stage", "3", fails=True)
+    assert toy.stages_run("--stop-stage", "1") == [1]
+
+
+def test_hand_edits_are_used_and_never_lost(toy):
+    toy.run()
+    (toy.work / "data/words").write_text("won\n")
+    assert toy.stages_run() == [3]
+    assert toy.result() == "1 won\n2 won\n"
+    (toy.corpus / "words").write_text("two\n")
+    assert "data/words was edited by hand" in toy.run(fails=True)
+    assert (toy.work / "data/words").read_text() == "won\n"
+    toy.run("--force", "true", "--stop-stage", "1")
+    assert [file.read_text() for file in toy.work.glob("backup/*/data/words")] == ["won\n"]
+
+
+def test_edits_to_what_a_failed_stage_left_are_saved(toy):
+    (toy.home / "fail.b1").touch()
+    toy.run(fails=True)
+    (toy.home / "fail.b1").unlink()
+    (toy.work / "exp/b/part.1").write_text("mended")
+    toy.run()
+    assert [file.read_text() for file in toy.work.glob("backup/*/exp/b/*")] == ["mended"]
+
+
+def test_a_series_of_launches_resumes_where_it_stopped(toy):
+    series = 'resume_launches "$exp"\nfor out in a b; do launch "$exp/$out/log/x" "$nj" "$recipe/job.sh" "$data/words" '
+    stage = toy.home / "stages/03_work.sh"
+    stage.write_text(re.sub("for out in.*", f'{series}"$exp/$out" JOB; done', stage.read_text()))
+    (toy.home / "fail.b2").touch()
+    for jobs, started in (("2", "a1 a2 b1 b2"), ("2", "b2"), ("3", "a1 a2 a3 b1 b2 b3"), ("2", "a1 a2 b1 b2")):
+        toy.run("--nj", jobs, fails=True)
+        assert toy.jobs_started() == started.split()
+
+
 def test_a_step_never_writes_into_its_input(repository, tmp_path):
     result = subprocess.run([repository / "steps/decode.sh", "model", tmp_path, f"{tmp_path}/."], capture_output=True)
     assert b"never overwritten" in result.stderr
