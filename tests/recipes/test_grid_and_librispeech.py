@@ -33,7 +33,7 @@ def test_grid(repository, sentences, tmp_path):
     for path, text in list(sentences.items())[:125:2]:
         name = "".join(DIGITS.get(word, word[0]) for word in text.split())
         write_audio(tmp_path / f"corpus/s1/{name}.wav", *read_mono(path))
-    options = "--passes 2 --matched-passes 0 --gaussians 0 --mono-gaussians 0 --train-steps 2 --nj 1"
+    options = "--passes 2 --matched-passes 0 --gaussians 0 --mono-gaussians 0 --scored-size 1 --train-steps 2 --nj 1"
     scores = run(repository, "grid", tmp_path, options)
     assert scores["guided", "speaker=s1", "sdr"] > scores["noisy", "speaker=s1", "sdr"] + 5
     assert scores["TRI_N", "adapt=vts,speaker=s1", "phone_acc"] > scores["TRI_N", "adapt=none,speaker=s1", "phone_acc"]
@@ -43,6 +43,7 @@ def test_grid(repository, sentences, tmp_path):
     report = (tmp_path / "work/exp/report/RESULTS.md").read_text()
     assert all(text in report for text in ("for the method as published", "+ our window", "--passes", "data/train/s1 "))
     assert str(tmp_path) not in report
+    assert "lacks scores" not in report
 
 
 def test_librispeech(repository, sentences, tmp_path):

@@ -6,7 +6,7 @@ Each is given for the method as published and for ours, if the run has them.
 import math
 from itertools import pairwise
 
-from speechenh.report.comparison import compare, lead_text, on_common_utterances
+from speechenh.report.comparison import compare, lead_text
 from speechenh.report.content import Report
 from speechenh.report.results import Results, style_of
 
@@ -139,19 +139,17 @@ def add_departures(report: Report, enhanced: Methods, departures: Results) -> No
         return
     report.heading("What each departure adds")
     report.text(
-        "TRI_N in noise, from the method as published to ours, on the sentences that were resynthesised. Each row "
-        "keeps the departures above it, and its gain is over the row above."
+        "TRI_N in noise, from the method as published to ours. Each row keeps the departures above it, and its gain "
+        "is over the row above."
     )
     steps = {
         "As published": enhanced["published"],
         **{name: departures.where(departure=key) for key, name in DEPARTURES.items()},
         "+ our paths: ours": enhanced["ours"],
     }
-    named = [row._replace(system=name) for name, results in steps.items() for row in results.where(system="TRI_N")]
-    ladder, _ = on_common_utterances(Results(named))
     for metric in ("phone_acc", "pesq", "ncm"):
         title, decimals = style_of(metric)
-        means = [ladder.mean(system=name, metric=metric) for name in steps]
+        means = [results.mean(system="TRI_N", metric=metric) for results in steps.values()]
         gains = [lead_text(gain.lead, decimals) if (gain := compare(b, a)) else "-" for a, b in pairwise(means)]
         report.table(title, ["Method", "Mean", "Gain"], zip(steps, means, ["-", *gains], strict=True), decimals)
 

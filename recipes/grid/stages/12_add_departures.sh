@@ -12,7 +12,7 @@ paper() {
 
 # depart NAME MODEL ADAPTATION: TRI_N on our features, from the paper's path. The last departure gives stage 6's TRI_N.
 depart() {
-  recognise TRI_N "speaker=$speaker,departure=$1" "$2" "$test" scored "$out/$1" \
+  recognise TRI_N "speaker=$speaker,departure=$1" "$2" "$test" noisy "$out/$1" \
     --adapt "$3" --resynthesise "$test/scored" --paths "$(paper paths)"
   scored+=("TRI_N:speaker=$speaker,departure=$1=$out/$1/audio")
 }
