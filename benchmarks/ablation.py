@@ -15,7 +15,7 @@ from speechenh.dsp.stft import power_of
 from speechenh.guided.enhancer import Guided
 from speechenh.guided.guide import Guide
 from speechenh.io.model import load_bundle
-from speechenh.neural.network import FrameClassifier
+from speechenh.neural.model import Network
 from speechenh.runtime.enhancer import Enhancer, SpectralEnhancer
 
 
@@ -40,11 +40,11 @@ def main(model: Path, *test_sets: Path, grammar: Path | None = None, weight: flo
     stored = load_bundle(model).load("guided")
     if weight is not None:
         stored.settings["hmm_weight"] = weight
-    classifier = FrameClassifier.from_model(stored)
-    systems: dict[str, Enhancer] = {"Classifier alone": Guided(classifier)}
+    network = Network.from_model(stored)
+    systems: dict[str, Enhancer] = {"Network alone": Guided(network)}
     for label, words in ({"": None} | ({", with the grammar": grammar} if grammar else {})).items():
         guide = Guide.from_model(stored, words)
-        systems |= {f"HMMs alone{label}": HmmAlone(guide), f"Both{label}": Guided(classifier, guide)}
+        systems |= {f"HMMs alone{label}": HmmAlone(guide), f"Both{label}": Guided(network, guide)}
     rows = [[name, *(try_ours(system.enhance, each)[1] for each in test_sets)] for name, system in systems.items()]
     print(f"The HMMs' weight is {stored.settings['hmm_weight']}.\n")
     print(table(["System", *(test_set.name for test_set in test_sets)], rows))

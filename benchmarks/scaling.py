@@ -21,7 +21,7 @@ from speechenh.hmm.gaussians import Mixtures
 from speechenh.io.audio import find_audio, read_mono
 from speechenh.io.model import SHIPPED_MODELS, load_model
 from speechenh.metrics.measures import measure
-from speechenh.neural.network import FrameClassifier
+from speechenh.neural.model import Network
 from speechenh.nmf import factorize
 
 RATES = (8000, 16000, 48000)
@@ -106,17 +106,19 @@ def share_of_peak() -> str:
     rng = rng_for("peak")
     square, power = rng.random((2048, 2048), np.float32), rng.random((257, 2000), np.float32)
     spectrum, frames = rng.random((600, 514), np.float32).view(np.complex64), rng.random((2000, 46), np.float32)
-    classifier = FrameClassifier.from_model(load_model(SHIPPED_MODELS / "guided.npz"))
-    size = classifier.architecture
-    matrices = [weight for name, weight in classifier.weights.items() if name.endswith("matrix")]
-    per_frame = sum(weight.size * (1 if max(weight.shape) >= size.wide else size.places) for weight in matrices)
+    network = Network.from_model(load_model(SHIPPED_MODELS / "guided.npz"))
+    size = network.settings
+    matrices = [weight for name, weight in network.weights.items() if name.endswith("matrix")]
+    per_frame = sum(
+        weight.size * (1 if max(weight.shape) >= size.spectrum_channels else size.groups) for weight in matrices
+    )
     mixtures = Mixtures(np.arange(0, 3001, 4), np.full(3000, 0.25), *(0.5 + rng.random((2, 3000, 46))))
     works = {
         "sgemm, 2048 square": (2048**3, lambda: square @ square),
         "KL updates, rank 100": (4 * power.size * 100 * 30, lambda: factorize(power, 100, iterations=30, plain=True)),
         "KL updates, rank 10": (4 * power.size * 10 * 30, lambda: factorize(power, 10, iterations=30, plain=True)),
         "Likelihoods of 3000 Gaussians": (2 * frames.size * 3000, lambda: mixtures.log_likelihoods(frames)),
-        "Frame classifier": (600 * per_frame, lambda: classifier.share_of_speech(spectrum)),
+        "The network, features included": (600 * per_frame, lambda: network.run(spectrum)),
     }
     speeds = {name: 2e-9 * count / cpu_seconds(call, 5) for name, (count, call) in works.items()}
     peak = next(iter(speeds.values()))

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Mix clean speech with each noise at each SNR, into one data directory with ids UTTERANCE_NOISE_SNRdB.
 # white and babble are generated unless --noise-dir has them. The kind `clean` adds the unmixed speech.
+# If CLEAN holds pairs (spk1.scp) and no noise is named, OUT is those pairs; with noise, their clean side is mixed.
 # Usage: steps/mix_data.sh [options] CLEAN OUT
 #  e.g.: steps/mix_data.sh --noise-dir noise --noises bird,white data/test data/test_noisy
 noise_dir=    # DIR: a file or a folder for each kind of noise
@@ -12,6 +13,11 @@ seed=0        # N: chooses the noise excerpts
 . "$(dirname "$0")/../utils/step.sh"
 clean=$1 out=$2
 
+if [[ -f $clean/spk1.scp && -z $noise_dir$noises ]]; then
+  echo "  $clean holds pairs, which are used as they are" >&2
+  speechenh-tool data subset "$clean" "$out" --count "$test_size"
+  exit
+fi
 speechenh-tool data subset "$clean" "$out/split/all" --count "$test_size"
 split_data "$out/split/all" "$out"
 launch "$out/log/mix" "$jobs" speechenh-tool data mix "$out/split/JOB" "$out/audio/JOB" \

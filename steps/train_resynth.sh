@@ -11,6 +11,10 @@ passes=8        # N: passes over the data, for the monophones and again for the 
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
 
+if [ -f "$data/spk1.scp" ]; then
+  speechenh-tool data subset "$data" "$out/clean" --clean
+  data=$out/clean
+fi
 "$steps/make_features.sh" "$data" "$out/feats"
 "$steps/train_mono.sh" --lexicon "$lexicon" --phones "$phones" --passes "$passes" "$out/feats" "$out/mono"
 "$steps/train_triphones.sh" --questions "$questions" --leaves "$leaves" --gaussians "$gaussians" --passes "$passes" \

@@ -41,3 +41,11 @@ def in_noise():
         return clean + level * np.random.default_rng(seed).standard_normal(clean.shape, np.float32)
 
     return mix
+
+
+@pytest.fixture(scope="session")
+def quick_training(tmp_path_factory):
+    """A settings file for a few small steps."""
+    path = tmp_path_factory.mktemp("conf") / "train.toml"
+    path.write_text("[schedule]\nsteps = 2\nbatch = 2\nvalidation_batches = 1\n")
+    return path

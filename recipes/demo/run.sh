@@ -9,7 +9,9 @@ train_noise_dir=  # DIR: noise to train on; by default it is generated, so the t
 rank=16           # N: NMF parts of a signal
 mixtures=200      # N: mixtures that the classifier of parts learns from
 passes=4          # N: training passes of the monophones, and again of the triphones
-train_steps=20    # N: training steps of the guided filter's classifier
+train_steps=0     # N: steps that adapt the shipped network; any but 0 need PyTorch
+seed=0            # N: chooses the guided filter's mixtures
+device=cpu        # where those steps run: cpu or cuda
 outside=          # DIR: another system's output for data/test_noisy, named by utterance, as one more row
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"

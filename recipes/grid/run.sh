@@ -18,7 +18,11 @@ paths=all            # that drive resynthesis: all (forward-backward) or best (V
 published=true       # also run the method as published (conf/paper.conf), and each departure from it in turn
 outside=             # DIR: another system's output for data/test/*/scored, named by utterance, as one more row
 train_noise_dir=     # DIR: noise for the guided filter to train on, besides babble and synthetic noise
-train_steps=600      # N: steps that adapt the guided filter's classifier to a speaker
+train_config=        # FILE: settings, in TOML, for adapting the guided filter's network to a speaker
+train_steps=         # gradient steps, in place of that file's or the default 400
+seed=                # likewise
+device=              # cpu or cuda; by default cuda if --ngpu is above 0
+ngpu=0               # N: GPUs to ask $cmd for
 url=https://zenodo.org/records/3625687/files/audio_25k.zip  # where the corpus is downloaded from
 checksum=md5:4b3ac37b1a258f55d1eebe657de491a9               # of that download
 . "$(dirname "$0")/path.sh"

@@ -2,12 +2,20 @@
 # Train the speaker-independent models that ship in the package.
 corpus=           # DIR: parts of LibriSpeech, at any depth; Mini LibriSpeech and dev-clean are downloaded if not given
 train_noise_dir=  # DIR: a file or a folder for each kind of training noise; babble and synthetic noise are always added
-noise_dir=        # DIR: the same for the test noise; by default white noise and babble
+room_dir=         # DIR: impulse responses to train with; synthetic ones are always added
+more_speech=      # DIR: further speech for the network: a folder or a data directory for each corpus
+init=             # PATH: a model whose network trains further; by default it starts from random weights
+train_config=     # FILE: the network's settings; by default conf/train.toml
+classifier_steps= # gradient steps, in place of that file's
+seed=             # in place of that file's
+device=           # cpu or cuda; by default cuda if --ngpu is above 0
+ngpu=0            # N: GPUs to ask $cmd for
+compile=false     # use torch.compile, which needs a C++ compiler
+noise_dir=        # DIR: a file or a folder for each kind of test noise; by default white noise and babble
 noises=           # the kinds of test noise, joined by commas; by default all
 snrs=-5,0,5,10    # signal-to-noise ratios in dB
 test_size=16      # N: test on at most this many utterances; 0 for all
 held_out=174,777,1993,2412,3170,3853,6295,7850  # the speakers to test on, joined by commas
-classifier_steps=15000                          # N: gradient steps of the frame classifier
 mixtures=4000                                   # N: random mixtures that `parts` learns from
 url=https://www.openslr.org/resources           # where the corpus is downloaded from
 outside=          # DIR: another system's output for data/test_noisy, named by utterance, as one more row

@@ -1,13 +1,17 @@
 #!/usr/bin/env bash
 # Train an enhancer on your own clean speech, test it in noise, and write a report.
-corpus=           # DIR: a Kaldi data directory, or a folder of audio with optional transcripts
+corpus=           # DIR: a Kaldi data directory, or a folder of audio or of clean/ and noisy/ pairs, with optional transcripts
 test_speakers=    # test on these speakers, joined by commas; by default on every tenth utterance
 test_size=20      # N: most test utterances; 0 for all
 noise_dir=        # DIR: test noise, a file or a folder for each kind
 noises=           # the kinds to test in, joined by commas; by default all in --noise-dir, or else white,babble
 snrs=0,5,10       # signal-to-noise ratios of the test, in dB
 train_noise_dir=  # DIR: noise to train on besides the generated noise; keep it apart from the test noise
-train_steps=600   # N: training steps of the guided filter's classifier
+train_config=     # FILE: the network's settings; by default conf/train.toml
+train_steps=      # gradient steps, in place of that file's; 0 needs no PyTorch and leaves the network as shipped
+seed=             # in place of that file's
+device=           # cpu or cuda; by default cuda if --ngpu is above 0
+ngpu=0            # N: GPUs to ask $cmd for
 lexicon=          # FILE: lines of WORD PHONE PHONE ...; by default cmudict, which is English
 phones=           # FILE: the phone set; by default the lexicon's
 questions=        # FILE: the trees' questions, a set of phones on each line; by default derived from the data

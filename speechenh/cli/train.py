@@ -1,25 +1,23 @@
 """`speechenh train`."""
 
-import math
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from speechenh.arrays import Floats
 from speechenh.cli.parallel import usable_cores
 from speechenh.data.corpus import read_corpus
 from speechenh.data.datadir import DataDir
-from speechenh.guided.train.trainer import GuidedTraining
-from speechenh.io.model import check_replaceable, save_bundle
-from speechenh.metrics.measures import measure
+from speechenh.guided.train.guidance import with_guidance
+from speechenh.io.model import SHIPPED_MODELS, check_replaceable, save_bundle
+from speechenh.neural.train.corpus import read_corpora
+from speechenh.neural.train.settings import Hardware, assignments_for
+from speechenh.neural.train.trainer import Plan
 
-
-def pesq_or_nan(clean: Floats, test: Floats, rate: int) -> float:
-    return measure(clean, test, rate, ["pesq"]).values.get("pesq", math.nan)
+Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 
 
 def train(
@@ -28,28 +26,40 @@ def train(
     /,
     *,
     noise_dir: Path | None = None,
-    steps: Annotated[int, Parameter(validator=validators.Number(gt=0))] = 600,
-    jobs: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
+    steps: Count | None = None,
+    seed: Count | None = None,
+    config: Path | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    jobs: Count = 0,
 ) -> None:
-    """Train a guided model for your own voices, from clean speech without transcripts.
+    """Train a guided model for your own voices, without transcripts. After an interruption, the same command resumes.
 
     Args:
-        clean: A file, a folder or a Kaldi data directory. A few minutes of speech is a start; more is better.
+        clean: Clean speech: a file, a folder or a Kaldi data directory. A few minutes is a start; more is better.
+            Or pairs: a folder that holds clean/ and noisy/, or a data directory with spk1.scp.
         model: The folder to write, for `speechenh enhance --model`.
         noise_dir: A file or a folder for each kind of noise to expect. Babble and synthetic noise are always added.
-        steps: Gradient steps; the time grows with them.
+        steps: Gradient steps; the time grows with them. 0 leaves the network as it is. Default: 400.
+        seed: Chooses the mixtures. Default: 0.
+        config: A TOML file of settings, which these options override.
+        device: Where the network trains.
         jobs: Threads; 0 for one a core.
     """
     check_replaceable(model)
+    plan = Plan.of(SHIPPED_MODELS / "guided.npz", config, assignments_for("", steps, seed))
     model.parent.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=model.parent).close()  # fail now, not after the training
     data = DataDir.of(clean, {"wav.scp": {clean.stem: str(clean)}}) if clean.is_file() else read_corpus(clean)
-    training = GuidedTraining.of(data, noise_dir, steps, jobs or usable_cores(), partial(print, file=sys.stderr))
-    trained = training.with_guidance(training.classifier(), pesq_or_nan)
+    threads, say = jobs or usable_cores(), partial(print, file=sys.stderr)
+    corpora = read_corpora(data, None, noise_dir, None, threads)
+    checkpoint = model.resolve().with_name(f".{model.resolve().name}.checkpoint")
+    network, _ = plan.run(corpora, Hardware(device, threads), checkpoint, say)
+    trained = with_guidance(network, corpora, None, plan.settings.seed, threads, say)
     described = {
         "data": clean.resolve().name,
         "utterances": len(data.ids),
         "noise": noise_dir and noise_dir.resolve().name,
     }
     save_bundle(model, {"guided": trained}, described)
+    checkpoint.unlink(missing_ok=True)
     print(f"Wrote {model}. Use it with: speechenh enhance IN OUT --model {model}")

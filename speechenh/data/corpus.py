@@ -1,9 +1,14 @@
-"""A user's corpus as a data directory: one that exists already, or a folder of audio with optional transcripts."""
+"""A user's corpus as a data directory: one that exists already, or a folder of audio with optional transcripts.
+
+A corpus of pairs has the noisy side in wav.scp, and the clean side in spk1.scp.
+"""
 
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from speechenh.data.datadir import AUDIO_TABLES, FEATURE_TABLES, DataDir, is_data_dir, read_data_dir
+from speechenh.data.paired_folders import clean_twins
 from speechenh.errors import InputError
 from speechenh.io.audio import find_audio, open_audio
 from speechenh.io.audio_source import AudioSource
@@ -11,15 +16,14 @@ from speechenh.io.text import read_entries, read_lines
 
 SIDECAR_SUFFIXES = (".txt", ".TXT", ".lab")
 TRANSCRIPT_TABLES = ("text", "transcripts.txt", "transcripts.tsv", "*.trans.txt")
-NOT_IMPORTED = (*FEATURE_TABLES, "spk1.scp", "noise1.scp")  # a recipe makes its own
 
 
 def read_corpus(folder: Path) -> DataDir:
     """The corpus, with absolute paths, once every file's header has been checked."""
     data = _from_data_dir(folder) if is_data_dir(folder) else _from_folder(folder.absolute())
     faults = []
-    for utterance in data.ids:
-        if (source := data.audio(utterance)).command is None:
+    for table, utterance in product(sorted(data.tables.keys() & AUDIO_TABLES), data.ids):
+        if (source := data.audio(utterance, table)).command is None:
             try:
                 with open_audio(source):
                     pass
@@ -31,7 +35,7 @@ def read_corpus(folder: Path) -> DataDir:
 
 
 def _from_data_dir(folder: Path) -> DataDir:
-    tables = {name: table for name, table in read_data_dir(folder).tables.items() if name not in NOT_IMPORTED}
+    tables = {name: table for name, table in read_data_dir(folder).tables.items() if name not in FEATURE_TABLES}
     for name in tables.keys() & AUDIO_TABLES:
         tables[name] = {key: _anchored(location, folder) for key, location in tables[name].items()}
     return DataDir(folder, tables)
@@ -51,17 +55,25 @@ def _from_folder(folder: Path) -> DataDir:
     files = [file for file in find_audio(folder) if not any(map(file.is_relative_to, results))]
     if not files:
         raise InputError(f"{folder}: holds neither audio files nor a wav.scp")
+    twins = clean_twins(folder, files)
+    files = list(twins) or files
     stems = Counter(file.stem for file in files)
     paths: dict[str, Path] = {}
     speakers = {}
     for file in files:
-        parts = _from_speaker_down(file.relative_to(folder))
+        below = file.relative_to(folder)
+        if twins:  # `noisy` is no speaker
+            below = Path(*(part for part in below.parent.parts if part.lower() != "noisy"), below.name)
+        parts = _from_speaker_down(below)
         speaker, name = parts[0], parts[-1] if stems[file.stem] == 1 else "-".join(parts[1:]) or parts[0]
         utterance = name if len(parts) == 1 or name.startswith(f"{speaker}-") else f"{speaker}-{name}"
         if paths.setdefault(utterance, file) != file:
             raise InputError(f"{paths[utterance]} and {file} would share the id {utterance}; rename or remove one")
         speakers[utterance] = speaker
     tables = {"wav.scp": {utterance: str(file) for utterance, file in paths.items()}, "utt2spk": speakers}
+    if twins:
+        tables["spk1.scp"] = {utterance: str(twins[file]) for utterance, file in paths.items()}
+        paths, files = {utterance: twins[file] for utterance, file in paths.items()}, list(twins.values())
     listed = _listed_transcripts(folder, files)
     text = {utterance: listed.get(file) or _sidecar_transcript(file) for utterance, file in paths.items()}
     return DataDir(folder, tables | {"text": text} if any(text.values()) else tables)

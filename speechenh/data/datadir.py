@@ -57,6 +57,13 @@ class DataDir:
         recording, start, end = parse_segment(self.tables["segments"][utterance])
         return AudioSource(self.table(table)[recording], start, end)
 
+    def clean_side(self) -> "DataDir":
+        """The clean speech of a corpus of pairs. Any other corpus is taken to be clean."""
+        if "spk1.scp" not in self.tables:
+            return self
+        others = {name: table for name, table in self.tables.items() if not name.endswith(".scp")}
+        return DataDir(self.path, others | {"wav.scp": self.tables["spk1.scp"]})
+
     def subset(self, ids: Iterable[str]) -> "DataDir":
         """Only these utterances, with their speakers and recordings."""
         wanted = set(ids)

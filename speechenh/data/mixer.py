@@ -1,150 +1,260 @@
 """An endless supply of mixtures, with voices, noises, rooms and channels varied at random."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
-import soxr
 
 from speechenh.arrays import Complexes, Floats
-from speechenh.data.mixing import noise_excerpt, pick, rms
-from speechenh.data.synthetic_noise import Rng, log_uniform, reverberate, synthetic_noise, white
-from speechenh.dsp.bands import BINS, RATE
-from speechenh.dsp.stft import BIN_HZ, Stft
+from speechenh.data import channels
+from speechenh.data.mixing import rms, rng_for
+from speechenh.data.recordings import Recording
+from speechenh.data.sounds import Noise, Recordings, Stock
+from speechenh.data.synthetic_noise import Rng, log_uniform, synthetic_noise, white
+from speechenh.data.synthetic_voices import Voice
+from speechenh.dsp.bands import FULL_RATE, RATE
+from speechenh.dsp.stft import HOP_SECONDS, Stft
 
-STFT = Stft.at(RATE)
-FRAME_COUNTS = range(96, 257, 8)
-NOISE_SAMPLES = 320 * STFT.hop
-HERTZ = np.maximum(np.arange(BINS, dtype=np.float32), 0.5) * BIN_HZ
-WARPED = np.log1p(HERTZ / 300) / np.log1p(HERTZ[-1] / 300)
-RIPPLES = np.cos(np.pi * np.arange(1, 13)[:, None] * WARPED) / np.arange(1, 13)[:, None]
-PAUSE_LEVEL = 0.2
-SNR_RANGES, SNR_SHARES = ((-50, -35), (-7, 16), (16, 60)), (0.03, 0.86, 0.11)  # from noise alone to clean speech
-FADE = np.linspace(0, 1, STFT.hop, dtype=np.float32)
-
-
-def _at_random_speed(rng: Rng, recordings: Sequence[Floats], length: int, spread: float) -> Floats:
-    """An excerpt played faster or slower, which moves its pitch and resonances too."""
-    if spread == 1 or rng.random() < 0.3:
-        return noise_excerpt(recordings, length, rng).astype(np.float32)
-    speed = log_uniform(rng, 1 / spread, spread)
-    excerpt = noise_excerpt(recordings, int(length * speed) + 8, rng).astype(np.float32)
-    return soxr.resample(excerpt, speed, 1, "QQ")[:length]
+RATES = (8000, 16000, 24000, 32000, 48000)
+MOST_FRAMES = 384  # of a mixture: six seconds
+NOISE_FRAMES = MOST_FRAMES + 16
+VOCODER_RATE = 24000  # at most, since the time grows with it
 
 
-def _colour(rng: Rng, decibels: float) -> Floats:
-    """A smooth random amplitude response."""
-    return (10 ** (rng.normal(0, decibels / 20, len(RIPPLES)) @ RIPPLES)).astype(np.float32)
+@dataclass(frozen=True)
+class MixerSettings:
+    """Each value from 0 to 1 is a share of the mixtures, or of the noises in them.
+
+    Attributes:
+        snr_db: The range of most mixtures.
+        nearly_clean: Mixtures from the top of that range up to 60 dB.
+        noise_alone: Mixtures without audible speech.
+        narrowband: Mixtures at 8 kHz. The others have their speech's rate.
+        voice_spread: The largest change of speed: wide for a model of all voices, near 1 for a model of these.
+        voice_colour_db: How far, at most, a random microphone colours the voice.
+        extreme_speed: Voices played up to 1.9 times as fast or as slow.
+        sung: Voices that the vocoder makes sing.
+        whispered: Likewise.
+        laughed: Likewise.
+        far: Voices in a room. The reverberation counts as the voice.
+        turns: Mixtures in which a talker up to 30 dB louder takes a turn.
+        babble: Noises made of four voices or more. A single voice is never noise.
+        babble_speakers: The most speakers in one babble.
+        synthetic: Noises that are generated: hiss, hum, whine, impacts, chirps and notes.
+        white: Noises that are plain white. What these three shares leave is recorded noise, if there is any.
+    """
+
+    snr_db: tuple[float, float] = (-7.0, 16.0)
+    nearly_clean: float = 0.13
+    noise_alone: float = 0.02
+    narrowband: float = 0.3
+    voice_spread: float = 1.03
+    voice_colour_db: float = 6.0
+    extreme_speed: float = 0.06
+    sung: float = 0.1
+    whispered: float = 0.015
+    laughed: float = 0.015
+    far: float = 0.13
+    turns: float = 0.2
+    babble: float = 0.27
+    babble_speakers: int = 32
+    synthetic: float = 0.28
+    white: float = 0.02
+
+    def __post_init__(self) -> None:
+        for name in {field.name for field in fields(self)} - {
+            "snr_db",
+            "voice_spread",
+            "voice_colour_db",
+            "babble_speakers",
+        }:
+            if not 0 <= getattr(self, name) <= 1:
+                raise ValueError(f"{name} must be 0 to 1")
+        if not 0 < self.babble + self.synthetic + self.white <= 1:
+            raise ValueError("babble, synthetic and white must add up to more than 0 and at most 1")
+        if not -50 <= self.snr_db[0] <= self.snr_db[1] <= 60:
+            raise ValueError("snr_db must be [LOW, HIGH], within -50 and 60")
+        if not 1 <= self.voice_spread <= 2 or not 0 <= self.voice_colour_db <= 20 or self.babble_speakers < 1:
+            raise ValueError("voice_spread must be 1 to 2, voice_colour_db 0 to 20, and babble_speakers 1 or more")
 
 
-def _high_pass(rng: Rng, lowest: float, highest: float) -> Floats:
-    return 1 / np.sqrt(1 + (log_uniform(rng, lowest, highest) / HERTZ) ** rng.uniform(3, 12))
+PLAIN_SPEECH = MixerSettings(
+    nearly_clean=0, noise_alone=0, narrowband=0, extreme_speed=0, sung=0, whispered=0, laughed=0, far=0, turns=0
+)
 
 
-def _low_pass(rng: Rng, lowest: float, highest: float) -> Floats:
-    return 1 / np.sqrt(1 + np.minimum(HERTZ / rng.uniform(lowest, highest), 1.3) ** rng.uniform(40, 120))
+@dataclass(frozen=True)
+class Mixture:
+    clean: Complexes  # (frames, bins)
+    noisy: Complexes
+    weight: Floats  # (frames, 1): brings each talker's turn to the same level, so that a quiet one counts in a loss
+    speakers: frozenset[str] = frozenset()  # all who are heard, in babble too
+    kinds: frozenset[str] = frozenset()  # of noise
 
 
-def _responses(rng: Rng, narrowband: bool) -> tuple[Floats, Floats]:
-    """What the speech goes through, and the part of that which the noise goes through too."""
-    voice = _colour(rng, rng.uniform(1, 7))
-    channel = np.ones_like(voice)
-    if rng.random() < (0.6 if narrowband else 0.1):
-        telephone = _high_pass(rng, 150, 450) * (HERTZ / 1000) ** rng.uniform(0, 0.7)
-        telephone *= _low_pass(rng, 3300, 4000) if narrowband else 1
-        voice, channel = (voice, telephone) if rng.random() < 0.5 else (voice * telephone, channel)
-    elif rng.random() < 0.15:
-        channel = _low_pass(rng, 3500, 7500)
-    bins = BINS // 2 + 1 if narrowband else BINS
-    return (voice * channel)[:bins], channel[:bins]
+def standard_rate(rate: int) -> int:
+    """The highest of RATES that audio at `rate` nearly fills."""
+    return max(standard for standard in RATES if standard <= 1.1 * rate)
 
 
-def _dip(rng: Rng, frames: int, chance: float) -> Floats:
-    """A gain for each frame, (frames, 1), that by `chance` falls away for a while: a fade, a dropout, a sound's end."""
-    if rng.random() > chance:
-        return np.ones((frames, 1), np.float32)
-    distance = abs(np.arange(frames) - rng.choice([0, frames, int(rng.integers(frames))]))
-    depth = np.clip((log_uniform(rng, 1, frames / 3) - distance) / log_uniform(rng, 1, 12), 0, 1)
-    return (log_uniform(rng, 1e-3, 0.3) ** depth).astype(np.float32)[:, None]
+def _speaker_credit(seconds: float) -> float:
+    """Time past five minutes counts by its square root, so that a corpus of one voice does not drown the rest."""
+    return min(seconds, (300 * seconds) ** 0.5)
+
+
+def _noise_credit(seconds: float) -> float:
+    """Kinds are equally likely, unless one has so little audio that it would be learnt by heart."""
+    return min(seconds, 40)
 
 
 def _unit(spectrum: Complexes) -> Complexes:
     return spectrum * (1 / (rms(spectrum.view(np.float32).ravel()) + 1e-20))
 
 
-@dataclass(frozen=True)
+def _speed(rng: Rng, spread: float) -> float:
+    """Playing faster or slower moves the pitch and the resonances too."""
+    return 1 if rng.random() < 0.3 else log_uniform(rng, 1 / spread, spread)
+
+
 class Mixer:
-    """`speech` and each kind in `noises` are recordings at 16 kHz, none of them silent; speech has an RMS of 1.
+    """A mixture depends only on the seed, its number and its length. Neighbouring numbers are the fastest to make."""
 
-    `voice_spread` is the largest change of speed: wide for a model of all voices, near 1 for a model of these.
-    """
+    def __init__(
+        self,
+        speech: Sequence[Recording],
+        noises: Sequence[Recording],
+        rooms: Sequence[Recording],
+        settings: MixerSettings,
+        seed: object,
+        highest_rate: int = FULL_RATE,
+    ) -> None:
+        self._speech, self._noises = Recordings(speech, _speaker_credit), Recordings(noises, _noise_credit)
+        self._rooms = rooms
+        self._settings, self._seed, self._highest_rate = settings, seed, highest_rate
+        self._noise_stocks = {
+            rate: Stock((seed, "noise", rate), partial(self._noise, rate), size, mixtures)
+            for rate, size, mixtures in ((RATE, 128, 5), (FULL_RATE, 48, 20))
+        }
+        self._talk_stocks = {
+            rate: Stock((seed, "talk", rate), partial(self._talk, rate), 64, 1) for rate in (RATE, FULL_RATE)
+        }
+        self._vocoded_stocks = {
+            style: Stock((seed, style), partial(self._vocoded, style), size, mixtures)
+            for style, size, mixtures in (("sing", 128, 150), ("whisper", 16, 500), ("laugh", 16, 500))
+        }
 
-    speech: Sequence[Floats]
-    noises: Sequence[Sequence[Floats]]
-    voice_spread: float
+    def mixture(self, number: int, frames: int) -> Mixture:
+        rng, settings = rng_for(self._seed, "mixture", number), self._settings
+        talker = self._talker(rng, number)
+        rate = 8000 if rng.random() < settings.narrowband else min(standard_rate(talker.rate), self._highest_rate)
+        speech_response, channel = channels.transmission(rng, Stft.at(rate).bins)
+        far = rng.random() < settings.far
+        clean = _unit(self._utterance(rng, talker, frames, rate, far) * (speech_response * channel))
+        weight, speakers = np.ones((frames, 1), np.float32), {talker.label}
+        has_turn = frames >= 64 and rng.random() < settings.turns * (3 if far else 1)
+        if has_turn:
+            other, length = self._speech.draw(rng), int(rng.integers(frames // 6, frames // 2))
+            start = rng.choice([0, frames - length, int(rng.integers(frames - length))])
+            turn, louder = slice(start, start + length), 10 ** (rng.uniform(0, 30) / 20)
+            clean[turn] *= rng.random() < 0.1  # now and then they talk at once
+            clean = clean / max(rms(clean.view(np.float32).ravel()), 0.3)
+            clean[turn] += louder * _unit(self._utterance(rng, other, length, rate, far=False) * channel)
+            weight[turn] = 1 / louder
+            speakers.add(other.label)
 
-    def noise(self, rng: Rng) -> Complexes:
-        """The spectrum of five seconds of one noise: recorded, babble or synthetic."""
-        choice = rng.random()
-        if choice < 0.25:
-            samples = self._babble(rng)
-        elif choice < 0.65 and self.noises:
-            samples = _at_random_speed(rng, pick(self.noises, rng), NOISE_SAMPLES, 1.7)
-            samples = samples[:: rng.choice([1, 1, 1, -1])]
-        else:
-            samples = synthetic_noise(rng, NOISE_SAMPLES)
-        if rng.random() < (0.6 if choice < 0.25 else 0.25):
-            samples = reverberate(rng, samples, rng.uniform(-12, 8))
-        spectrum = STFT.forward(samples)
-        if rng.random() < 0.3:  # swells and changes colour, like wind or passing traffic
-            knots = np.log([_colour(rng, 3) * rng.lognormal(0, 0.6) for _ in range(rng.integers(2, 10))])
-            position = np.linspace(0, len(knots) - 1, len(spectrum))[:, None]
-            spectrum *= np.exp((np.maximum(1 - abs(position - np.arange(len(knots))), 0) @ knots).astype(np.float32))
-        return spectrum
-
-    def _babble(self, rng: Rng) -> Floats:
-        """Two groups of talkers, each at its own speed: a crowd for the price of two resamplings."""
-        crowd = np.zeros(NOISE_SAMPLES, np.float32)
-        voices = round(log_uniform(rng, 2, 16))
-        for _ in range(2):
-            group = np.zeros(NOISE_SAMPLES * 4 // 3, np.float32)
-            for _ in range(voices):
-                group += noise_excerpt(self.speech, len(group), rng).astype(np.float32) * rng.uniform(0.5, 1)
-            crowd += _at_random_speed(rng, [group], NOISE_SAMPLES, 1.3)
-        return crowd
-
-    def _utterance(self, rng: Rng, frames: int) -> Complexes:
-        length = frames * STFT.hop
-        spoken = length if rng.random() < 0.55 else int(length * rng.triangular(0.15, 0.7, 0.95))
-        for _ in range(10):  # a long pause is no example of speech
-            if rms(excerpt := _at_random_speed(rng, self.speech, spoken, self.voice_spread)) > PAUSE_LEVEL:
-                break
-        excerpt[: len(FADE)] *= FADE
-        excerpt[-len(FADE) :] *= FADE[::-1]
-        samples = white(rng, length) * (rms(excerpt) * log_uniform(rng, 1e-4, 3e-3))  # no recording is truly silent
-        start = rng.integers(length - spoken + 1)
-        samples[start : start + spoken] += excerpt
-        if rng.random() < 0.08:  # the talker's own room is kept
-            samples = reverberate(rng, samples, rng.uniform(0, 15))
-        return STFT.forward(samples)[:frames]
-
-    def mixture(self, rng: Rng, noises: Sequence[Complexes]) -> tuple[Complexes, Complexes]:
-        """The spectra of clean speech and of its mixture with some of `noises`; narrowband four times in ten."""
-        frames = int(rng.choice(FRAME_COUNTS))
-        response, channel = _responses(rng, narrowband=rng.random() < 0.4)
-        clean = _unit(self._utterance(rng, frames)[:, : len(channel)] * response)
+        layers = [self._noise_stocks[RATE if rate <= RATE else FULL_RATE].draw(rng, number) for _ in range(3)]
+        layers = layers[: rng.choice([1, 2, 3], p=[0.45, 0.4, 0.15])]
         noise = np.zeros_like(clean)
-        for layer in range(rng.choice([1, 2, 3], p=[0.45, 0.4, 0.15])):
-            source = pick(noises, rng)
-            start = rng.integers(len(source) - frames)
-            shape = _colour(rng, rng.uniform(1, 10))
-            if rng.random() < 0.2:  # rumble
-                shape *= (1 + HERTZ / log_uniform(rng, 30, 500)) ** -rng.uniform(0.3, 1.5)
-            excerpt = _unit(source[start : start + frames, : len(channel)] * (shape[: len(channel)] * channel))
-            noise += excerpt * (_dip(rng, frames, 0.06) * (log_uniform(rng, 0.08, 1) if layer else 1))
-        low, high = SNR_RANGES[rng.choice(len(SNR_RANGES), p=SNR_SHARES)]
-        level = _dip(rng, frames, 0.08)
+        for index, layer in enumerate(layers):
+            start = rng.integers(NOISE_FRAMES - frames)
+            response = channels.noise_colour(rng, len(channel)) * channel
+            excerpt = _unit(layer.spectrum[start : start + frames, : len(channel)] * response)
+            noise += excerpt * (channels.dip(rng, frames, 0.06) * (log_uniform(rng, 0.08, 1) if index else 1))
+        noise = _unit(noise) * 10 ** (-self._snr(rng, hard_to_tell=far or has_turn) / 20)
+
+        level = channels.dip(rng, frames, 0.08)
+        weight /= np.maximum(level, 0.01)
         level[0] *= log_uniform(rng, 0.1, 1)  # a recording fills only part of its first and last frames
         level[-2:] *= np.array([[rng.uniform(0.7, 1)], [log_uniform(rng, 1e-4, 1)]])
-        clean *= level
-        return clean, clean + _unit(noise) * (level * 10 ** (-rng.uniform(low, high) / 20))
+        heard = frozenset(speakers.union(*(layer.speakers for layer in layers)))
+        return Mixture(clean * level, (clean + noise) * level, weight, heard, frozenset(each.kind for each in layers))
+
+    def _snr(self, rng: Rng, hard_to_tell: bool) -> float:
+        settings, choice = self._settings, rng.random()
+        if choice < settings.noise_alone:
+            return rng.uniform(-50, -35)
+        if choice < settings.noise_alone + settings.nearly_clean:
+            return rng.uniform(settings.snr_db[1], 60)
+        # A far or quiet talker is most easily taken for noise when there is little else to take.
+        return rng.uniform(8, 28) if hard_to_tell and rng.random() < 0.4 else rng.uniform(*settings.snr_db)
+
+    def _talker(self, rng: Rng, number: int) -> Recording:
+        settings, choice = self._settings, rng.random()
+        for style, share in (("sing", settings.sung), ("whisper", settings.whispered), ("laugh", settings.laughed)):
+            if (choice := choice - share) < 0:
+                return self._vocoded_stocks[style].draw(rng, number)
+        return self._speech.draw(rng)
+
+    def _vocoded(self, style: str, rng: Rng, _number: int) -> Recording:
+        recording = self._speech.draw(rng)
+        rate = min(standard_rate(recording.rate), self._highest_rate, VOCODER_RATE)
+        speech = self._speech.excerpt(rng, recording, rate * (4 if style == "whisper" else 1), rate)
+        voice = Voice.of(speech, rate)
+        return Recording.in_memory(getattr(voice, style)(rng, 5), style, rate) if voice else recording
+
+    def _utterance(self, rng: Rng, talker: Recording, frames: int, rate: int, far: bool) -> Complexes:
+        stft, settings = Stft.at(rate), self._settings
+        length = frames * stft.hop
+        spoken = length if rng.random() < 0.5 else int(length * rng.triangular(0.15, 0.7, 0.95))
+        speed = _speed(rng, 1.9 if rng.random() < settings.extreme_speed else settings.voice_spread)
+        excerpt = self._speech.excerpt(rng, talker, spoken, rate / speed)
+        fade = np.linspace(0, 1, stft.hop, dtype=np.float32)
+        excerpt[: len(fade)] *= fade
+        excerpt[-len(fade) :] *= fade[::-1]
+        if rng.random() < 0.02:  # overdriven
+            limit = np.abs(excerpt).max() * rng.uniform(0.15, 0.7)
+            excerpt = np.clip(excerpt, -limit, limit)
+        samples = white(rng, length) * ((rms(excerpt) + 1e-6) * log_uniform(rng, 1e-4, 2e-3))  # none is truly silent
+        start = rng.integers(length - spoken + 1)
+        samples[start : start + spoken] += excerpt
+        if far:
+            samples = channels.reverberate(rng, samples, rate, self._rooms, rng.uniform(-15, 12))
+        return stft.forward(samples)[:frames] * channels.colour(
+            rng, rng.uniform(0, settings.voice_colour_db), stft.bins
+        )
+
+    def _noise(self, rate: int, rng: Rng, number: int) -> Noise:
+        settings, length = self._settings, round(NOISE_FRAMES * HOP_SECONDS * rate)
+        generated = np.cumsum([settings.babble, settings.synthetic, settings.white])
+        choice = generated.searchsorted(rng.random() * (1 if self._noises.all else generated[-1]), "right")
+        speakers: frozenset[str] = frozenset()
+        if choice == 0:
+            kind, (samples, speakers) = "babble", self._babble(rng, rate, number)
+        elif choice == 1:
+            kind, samples = "synthetic", synthetic_noise(rng, length, rate)
+        elif choice == 2:
+            kind, samples = "white", white(rng, length)
+        else:
+            first = self._noises.draw(rng)
+            kind = first.label
+            samples = self._noises.excerpt(rng, first, length, rate / _speed(rng, 1.6))[:: rng.choice([1, 1, 1, -1])]
+        if rng.random() < (0.6 if kind == "babble" else 0.2):
+            samples = channels.reverberate(rng, samples, rate, self._rooms, rng.uniform(-12, 8))
+        spectrum = Stft.at(rate).forward(samples)[:NOISE_FRAMES]
+        if rng.random() < 0.25:
+            spectrum *= channels.swell(rng, *spectrum.shape)
+        return Noise(spectrum, kind, speakers)
+
+    def _talk(self, rate: int, rng: Rng, _number: int) -> tuple[Floats, str]:
+        recording, length = self._speech.draw(rng), round(NOISE_FRAMES * HOP_SECONDS * rate)
+        return self._speech.excerpt(rng, recording, length, rate / _speed(rng, 1.25)), recording.label
+
+    def _babble(self, rng: Rng, rate: int, number: int) -> tuple[Floats, frozenset[str]]:
+        talks = [self._talk_stocks[rate].draw(rng, number) for _ in range(round(log_uniform(rng, 4, 40)))]
+        speakers = list(dict.fromkeys(speaker for _, speaker in talks))[: self._settings.babble_speakers]
+        allowed = [samples for samples, speaker in talks if speaker in speakers]
+        crowd = np.zeros_like(allowed[0])
+        for index in range(len(talks)):
+            crowd += np.roll(allowed[index % len(allowed)], rng.integers(len(crowd))) * rng.uniform(0.5, 1)
+        return crowd, frozenset(speakers)

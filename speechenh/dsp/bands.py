@@ -1,23 +1,34 @@
-"""128 bands up to 8 kHz.
+"""128 bands up to 8 kHz, and 16 more up to 24 kHz.
 
-Bands are single bins up to 2 kHz, where harmonics matter most, pairs up to 4 kHz, and fours above.
+Bands are single bins up to 2 kHz, where harmonics matter most, pairs up to 4 kHz, and fours up to 8 kHz.
+Those above are 1 kHz wide.
 """
 
 import numpy as np
 
-from speechenh.arrays import Floats
+from speechenh.arrays import Complexes, Floats
+from speechenh.dsp.stft import power_of
 
 RATE, BINS, BANDS = 16000, 257, 128
-FIRST_BIN = np.r_[0:64, 64:128:2, 128:256:4]
-BAND_OF_BIN = np.searchsorted(FIRST_BIN, np.arange(BINS), side="right") - 1
-POOLING = np.eye(BANDS, dtype=np.float32)[BAND_OF_BIN]
+FULL_RATE, FULL_BINS, FULL_BANDS = 48000, 769, 144
+FIRST_BIN = np.r_[0:64, 64:128:2, 128:256:4, 257:769:32]
+BAND_OF_BIN = np.searchsorted(FIRST_BIN, np.arange(FULL_BINS), side="right") - 1
+POOLING = np.eye(FULL_BANDS, dtype=np.float32)[BAND_OF_BIN]
 
 
-def pool(power: Floats) -> Floats:
-    """(frames, bins) to (frames, BANDS) by summing. Bands above a narrowband input's limit are empty."""
-    return power @ POOLING[: power.shape[1]]
+def pool(values: Floats, bands: int = BANDS) -> Floats:
+    """(frames, bins) to (frames, bands) by summing. Bands above the input's limit are empty."""
+    pooled = np.zeros((len(values), bands), values.dtype)
+    pooled[:, :BANDS] = values[:, :BINS] @ POOLING[: min(values.shape[1], BINS), :BANDS]
+    if bands > BANDS and values.shape[1] > BINS:
+        pooled[:, BANDS:] = values[:, BINS:] @ POOLING[BINS : values.shape[1], BANDS:]
+    return pooled
 
 
-def spread(gain: Floats, bins: int) -> Floats:
-    """(frames, BANDS) to (frames, bins) by repeating."""
-    return gain.take(BAND_OF_BIN[:bins], axis=1)
+def band_power(spectrum: Complexes, bands: int = BANDS) -> Floats:
+    return pool(power_of(spectrum), bands)
+
+
+def spread(values: Floats, bins: int) -> Floats:
+    """(frames, bands) to (frames, bins) by repeating."""
+    return values.take(BAND_OF_BIN[:bins], axis=1)

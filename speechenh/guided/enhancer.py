@@ -1,17 +1,18 @@
-"""`guided`: a classifier finds each band's share of speech, and a speaker's HMMs say what that speech should be."""
+"""`guided`: a network finds each band's share of speech, and a speaker's HMMs say what that speech should be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from speechenh.arrays import Complexes, Floats
-from speechenh.dsp.bands import pool, spread
-from speechenh.dsp.stft import power_of
+from speechenh.dsp.bands import BANDS, BINS, FULL_RATE, RATE, band_power, spread
 from speechenh.errors import InputError
 from speechenh.io.model import Model
-from speechenh.neural.network import FrameClassifier
-from speechenh.runtime.enhancer import Enhancer, Options, SpectralEnhancer
+from speechenh.neural import filtering
+from speechenh.neural.model import Network
+from speechenh.runtime.enhancer import Enhancer, Filter, Options, SpectralEnhancer
 
 if TYPE_CHECKING:
     from speechenh.guided.guide import Guide
@@ -21,31 +22,60 @@ CLEAN_SNR_DB = (30, 50)  # from full effect to none
 
 @dataclass
 class Guided(SpectralEnhancer):
-    classifier: FrameClassifier
+    network: Network
     guide: "Guide | None" = None
     block_seconds = 10.0
 
-    def gain_from_spectrum(self, spectrum: Complexes) -> Floats:
-        gain = self.classifier.share_of_speech(spectrum)
-        if self.guide:
-            gain = self.guide.refine(spectrum, gain)
-        return spread(sparing_clean_speech(gain, pool(power_of(spectrum))), spectrum.shape[1])
+    def __post_init__(self) -> None:
+        self.band_hz = (FULL_RATE if self.network.settings.fullband else RATE) / 2
+
+    def filter_for(self, spectrum: Complexes) -> Filter:
+        found, power = self.network_filter(spectrum)
+        if self.guide and self.guide.weight:
+            share = share_of_speech(found, spectrum, power)
+            found = with_share(found, share, self.guide.refine(spectrum[:, :BINS], power, share))
+        if self.network.settings.statistics == "block":
+            share = share_of_speech(found, spectrum, power)
+            found = with_share(found, share, sparing_clean_speech(share, power))
+        return found
+
+    def network_filter(self, spectrum: Complexes) -> tuple[Filter, Floats]:
+        """The network's filter alone, and the power of the bands up to 8 kHz."""
+        features, outputs = self.network.run(spectrum)
+        if features.details is None:
+            found = Filter(spread(filtering.sigmoid(outputs[filtering.LOGIT]), spectrum.shape[1]))
+        else:
+            gain = filtering.sigmoid(filtering.bin_logits(outputs, features.details, spread))
+            found = Filter(gain, partial(filtering.corrected, outputs, gain, self.network.settings.causal))
+        return found, features.power[:, :BANDS]
+
+
+def share_of_speech(found: Filter, spectrum: Complexes, power: Floats) -> Floats:
+    """The filter's effect on each band up to 8 kHz, as a gain of at most 1."""
+    return np.sqrt(np.minimum((band_power(found(spectrum)) + 1e-36) / (power + 1e-24), 1))
+
+
+def with_share(found: Filter, share: Floats, wanted: Floats) -> Filter:
+    """The filter with each band's gain moved from `share` to `wanted`."""
+    gain = found.gain.copy()
+    gain[:, :BINS] *= spread(wanted / share, min(gain.shape[1], BINS))
+    return replace(found, gain=gain)
 
 
 def sparing_clean_speech(gain: Floats, power: Floats) -> Floats:
-    """Let a background that is already far under the speech pass: it is the room and the breath of a good recording."""
+    """Let a background that is already far under the block's speech pass. Networks of format 1 were made for this."""
     kept, removed = (float(np.vdot(share**2, power)) + 1e-30 for share in (gain, 1 - gain))
     return gain + float(np.interp(10 * np.log10(kept / removed), CLEAN_SNR_DB, (0, 1))) * (1 - gain)
 
 
 def build(model: Model, options: Options) -> Enhancer:
-    classifier = FrameClassifier.from_model(model)
+    network = Network.from_model(model)
     if "hmm" in model.settings:
         from speechenh.guided.guide import Guide  # the shipped model starts faster without the HMM code
 
-        return Guided(classifier, Guide.from_model(model, options.grammar))
+        return Guided(network, Guide.from_model(model, options.grammar))
     if options.grammar:
         raise InputError(
             f"{options.grammar}: this model has no HMMs to use a grammar; give --model one that you trained"
         )
-    return Guided(classifier)
+    return Guided(network)

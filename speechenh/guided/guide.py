@@ -1,4 +1,4 @@
-"""The HMM half of `guided`, and how it joins the classifier's half."""
+"""The HMM half of `guided`, and how it joins the network's half."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from speechenh.arrays import Complexes, Floats
-from speechenh.dsp.bands import pool, spread
+from speechenh.dsp.bands import spread
 from speechenh.dsp.gains import log_spectral_gain
-from speechenh.dsp.stft import power_of
 from speechenh.guided.prior import SpeechPrior
 from speechenh.hmm.enhancement_graph import enhancement_graph
 from speechenh.hmm.graph import Graph
 from speechenh.hmm.networks import phone_bigram
 from speechenh.io.model import Model
-from speechenh.neural.network import sigmoid
+from speechenh.neural.filtering import sigmoid
 
-GRAMMAR_TRUST = 0.35  # the weight was chosen without a grammar; one moves it this share of the way to 1
+# Training chooses the HMMs' weight while they decode free phones. Held to a grammar they choose the wrong phone less
+# often, and deserve more weight: it is moved this share of the way to 1.
+GRAMMAR_TRUST = 0.35
 MIN_GAIN = 1e-3
 
 
@@ -36,7 +37,7 @@ def blend(share: Floats, hmm_gain: Floats, hmm_weight: float) -> Floats:
 class Guide:
     prior: SpeechPrior
     graph: Graph
-    weight: float  # of the HMMs' gain against the classifier's, from 0 to 1
+    weight: float  # of the HMMs' gain against the network's, from 0 to 1
 
     @classmethod
     def of(cls, prior: SpeechPrior, weight: float, grammar: Path | None = None) -> "Guide":
@@ -54,12 +55,11 @@ class Guide:
     def added_to(self, model: Model) -> Model:
         return self.prior.added_to(Model(model.kind, model.settings | {"hmm_weight": self.weight}, model.arrays))
 
-    def refine(self, spectrum: Complexes, share: Floats) -> Floats:
-        return blend(share, self.hmm_gain(spectrum, share), self.weight) if self.weight else share
+    def refine(self, spectrum: Complexes, power: Floats, share: Floats) -> Floats:
+        return blend(share, self.hmm_gain(spectrum, power, share), self.weight)
 
-    def hmm_gain(self, spectrum: Complexes, share: Floats) -> Floats:
-        """The log-spectral gain for the speech that the HMMs expect, in the noise that the classifier leaves out."""
-        power = pool(power_of(spectrum))
+    def hmm_gain(self, spectrum: Complexes, power: Floats, share: Floats) -> Floats:
+        """The log-spectral gain for the speech that the HMMs expect, in the noise that the network leaves out."""
         rest = (1 - share) ** 2 * power + (1e-10 * float(power.mean()) + 1e-25)
         noise, bursts = _smoothed(rest, 4), _smoothed(_smoothed(rest, 1).T, 2).T
         # The HMMs adapt to steady noise only, so each burst is first cut down to the usual level.

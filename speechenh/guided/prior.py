@@ -21,7 +21,7 @@ BEAM = Beam(scale=0.15, width=16)
 STFT = Stft.at(cepstra.RATE)
 _CENTRES = mel_centres(cepstra.BANDS, cepstra.RATE)
 MEL_TO_BANDS = np.array(
-    [np.interp(bands.FIRST_BIN * BIN_HZ, _CENTRES, row) for row in np.eye(len(_CENTRES))], np.float32
+    [np.interp(bands.FIRST_BIN[: bands.BANDS] * BIN_HZ, _CENTRES, row) for row in np.eye(len(_CENTRES))], np.float32
 )
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file, atomic_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED_MODELS = Path(__file__).parent.parent / "models"
 HEADER = "header.json"
 MANIFEST = "bundle.json"

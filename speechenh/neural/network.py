@@ -1,93 +1,66 @@
-"""The frame classifier: a small convolutional and recurrent network that gives each band's share of speech."""
+"""The network, defined once: `engine` runs this for users, and `train.torch_layers` runs it for PyTorch."""
 
-from dataclasses import asdict, dataclass
+from typing import Protocol, TypeVar
 
-import numpy as np
+from speechenh.neural.settings import NetworkSettings
 
-from speechenh.arrays import Complexes, Floats
-from speechenh.dsp.bands import BANDS, BINS
-from speechenh.dsp.stft import HOP_SECONDS
-from speechenh.io.model import Model, named
-from speechenh.neural.engine import Pass, Weights
-from speechenh.neural.features import FEATURES, band_features
-
-PREFIX = "classifier-"
-FRONT_END = {"hop_seconds": HOP_SECONDS, "bands": BANDS}
+Array = TypeVar("Array")
 BRANCH_SCALE = 0.3  # small at first, which lets a deep stack train without normalisation
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """Neighbouring bands share a place. `local`, `memory` and `wide` are multiples of 32."""
+class Layers(Protocol[Array]):
+    """Operations on (..., frames, groups, channels). Each finds its weights under the name that it is given."""
 
-    blocks: int = 4
-    places: int = 32
-    channels: int = 32
-    local: int = 64
-    memory: int = 32
-    summary: int = 8
-    wide: int = 160
+    def dense(self, name: str, x: Array, channels: int, scale: float = 1.0, plus: Array | None = None) -> Array:
+        """Mix the channels, alike in every frame and group, and add `plus`. `scale` sizes the untrained weights."""
+
+    def bias(self, name: str, x: Array, rectify: bool = False) -> Array:
+        """Add a learnt value for each group and channel."""
+
+    def convolve(self, name: str, x: Array, causal: bool) -> Array:
+        """Filter each channel over 3 frames and 3 groups, add a bias and rectify."""
+
+    def recur(self, name: str, gates: Array, values: Array, causal: bool) -> Array:
+        """Gated running averages of the values. Unless causal, the second half of the channels runs backwards."""
+
+    def regroup(self, x: Array, groups: int) -> Array:
+        """Divide each frame's values into another number of groups."""
 
 
-def logits(run: Pass, features: Floats, size: Architecture) -> Floats:
-    """(frames, bands, features) to (frames, bands, 1)."""
+def outputs_per_band(size: NetworkSettings) -> int:
+    """See `filtering`: a gain's logit; if refined, also two slopes and five complex taps."""
+    return 13 if size.refined else 1
 
-    def nearby(x: Floats) -> Floats:
+
+def run_network(layers: Layers[Array], features: Array, size: NetworkSettings) -> Array:
+    """(..., frames, groups, features * bands_per_group) to (..., frames, groups, outputs * bands_per_group)."""
+
+    def local(name: str, x: Array) -> Array:
         """Harmonics, onsets and clicks: the same small patterns at every frequency."""
-        return run.dense(run.convolve(run.dense(x, size.local)), size.channels, BRANCH_SCALE)
+        hidden = layers.convolve(name, layers.dense(f"{name}.in", x, size.local_channels), size.causal)
+        return layers.dense(f"{name}.out", hidden, size.channels, BRANCH_SCALE, plus=x)
 
-    def over_time(x: Floats) -> Floats:
-        """What each frequency held earlier and holds later."""
-        return run.dense(run.recur(x, size.memory), size.channels, BRANCH_SCALE)
+    def recurrent(name: str, x: Array, hidden: int, channels: int) -> Array:
+        """What was heard earlier and is heard later."""
+        gates, values = (layers.dense(f"{name}.{part}", x, hidden) for part in ("gates", "values"))
+        state = layers.recur(name, gates, values, size.causal)
+        return layers.dense(f"{name}.out", state, channels, BRANCH_SCALE, plus=x)
 
-    def whole_spectrum(x: Floats) -> Floats:
+    def rectified(name: str, x: Array, channels: int) -> Array:
+        return layers.bias(name, layers.dense(name, x, channels), rectify=True)
+
+    def spectrum(name: str, x: Array) -> Array:
         """Pitch, phone and the kind of noise."""
-        x = run.rectify(run.dense(run.reshape(run.dense(x, size.summary), 1), size.wide))
-        x = run.residual(x, lambda frame: run.dense(run.recur(frame, size.wide), size.wide))
-        x = run.rectify(run.dense(x, size.places * size.summary))
-        return run.dense(run.reshape(x, size.places), size.channels, BRANCH_SCALE)
+        frame = layers.regroup(layers.dense(f"{name}.in", x, size.summary_channels), 1)
+        frame = rectified(f"{name}.gather", frame, size.spectrum_channels)
+        frame = recurrent(f"{name}.recurrent", frame, size.spectrum_channels, size.spectrum_channels)
+        frame = rectified(f"{name}.scatter", frame, size.groups * size.summary_channels)
+        return layers.dense(f"{name}.out", layers.regroup(frame, size.groups), size.channels, BRANCH_SCALE, plus=x)
 
-    bands = features.shape[1]
-    x = run.bias(run.dense(features.reshape(len(features), size.places, -1), size.channels))
-    for _ in range(size.blocks):
-        for branch in (nearby, over_time, whole_spectrum):
-            x = run.residual(x, branch)
-    x = run.residual(x, nearby)
-    return run.reshape(run.bias(run.dense(x, bands // size.places, 0.1)), bands)
-
-
-def sigmoid(logit: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(logit, -30)))
-
-
-@dataclass(frozen=True)
-class FrameClassifier:
-    architecture: Architecture
-    weights: Weights
-
-    @classmethod
-    def untrained(cls, architecture: Architecture) -> "FrameClassifier":
-        weights: Weights = {}
-        logits(Pass(weights, rng=np.random.default_rng(0)), np.zeros((1, BANDS, FEATURES), np.float32), architecture)
-        return cls(architecture, weights)
-
-    @classmethod
-    def from_model(cls, model: Model) -> "FrameClassifier":
-        if model.settings["front_end"] != FRONT_END:
-            raise ValueError(f"its front end is not {FRONT_END}")
-        weights = {name: array.astype(np.float32) for name, array in named(model.arrays, PREFIX).items()}
-        classifier = cls(Architecture(**model.settings["classifier"]), weights)
-        if not np.isfinite(classifier.share_of_speech(np.ones((1, BINS), np.complex64))).all():  # checks the shapes too
-            raise ValueError("its weights are not finite")
-        return classifier
-
-    def to_model(self) -> Model:
-        """A guided model that has no HMMs."""
-        settings = {"classifier": asdict(self.architecture), "front_end": FRONT_END}
-        return Model(
-            "guided", settings, {PREFIX + name: array.astype(np.float16) for name, array in self.weights.items()}
-        )
-
-    def share_of_speech(self, spectrum: Complexes, run: Pass | None = None) -> Floats:
-        """(frames, bins) to a gain from 0 to 1, (frames, BANDS). Training passes its own `run`."""
-        return sigmoid(logits(run or Pass(self.weights), band_features(spectrum), self.architecture)[..., 0])
+    x = layers.bias("input", layers.dense("input", features, size.channels))
+    for block in range(size.blocks):
+        x = local(f"block{block}.local", x)
+        x = recurrent(f"block{block}.recurrent", x, size.recurrent_channels, size.channels)
+        x = spectrum(f"block{block}.spectrum", x)
+    x = local("last.local", x)
+    return layers.bias("output", layers.dense("output", x, outputs_per_band(size) * size.bands_per_group, scale=0))

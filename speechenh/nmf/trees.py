@@ -63,8 +63,7 @@ def export_trees(booster: Any, depth: int, rows: Floats) -> Trees:
         trees = _complete_trees(booster, depth)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(advice) from error
-    # A row that lies on a threshold may change sides in single precision.
-    if np.isclose(trees.predict(rows), booster.predict(rows), atol=1e-4).mean() < 0.95:
+    if not np.allclose(trees.predict(rows), booster.predict(rows.astype(np.float32)), atol=1e-4):
         raise InputError(advice)
     return trees
 
@@ -83,4 +82,7 @@ def _complete_trees(booster: Any, depth: int) -> Trees:
         thresholds.append(splits["num_threshold"])
         leaves.append(nodes["value"][level])
     leaves[0] = leaves[0] + booster._baseline_prediction.item()
-    return Trees(np.array(features, np.uint8), np.array(thresholds, np.float32), np.array(leaves, np.float32))
+    # Rounded down, a threshold divides single-precision values as it did.
+    nearest = np.array(thresholds, np.float32)
+    rounded = np.where(nearest > np.array(thresholds), np.nextafter(nearest, -np.inf), nearest)
+    return Trees(np.array(features, np.uint8), rounded, np.array(leaves, np.float32))

@@ -12,6 +12,7 @@ from speechenh.report import charts, summary
 from speechenh.report.comparison import on_common_utterances, paired_tests
 from speechenh.report.content import Block, Heading, Paragraph, Picture, Report, Table
 from speechenh.report.experiment import Example, UtteranceScore, averaged, is_measured, read_scores
+from speechenh.report.learning_curves import add_learning_curves
 from speechenh.report.provenance import Provenance, provenance
 from speechenh.report.results import COLUMNS, Results, read_results, read_tsv, write_results, write_tsv
 
@@ -28,7 +29,8 @@ def publish(folders: Sequence[Path], out: Path, title: str, note: str = "", scri
     unscored = [row for path in _find(folders, "unscored.tsv") for row in read_scores(path)]
     results, notes = on_common_utterances(_with_samples(results, _find(folders, "utterances.tsv")))
     body = Report(results, examples)
-    opening = write_report(body, out, title, [note, *notes] if note else notes, unscored, {}, script)
+    curves = _find(folders, "curves.tsv")
+    opening = write_report(body, out, title, [note, *notes] if note else notes, unscored, {}, script, curves)
     print(f"\n{markdown([block for block in opening if not isinstance(block, Heading)])}")
     print(f"Report: {out.resolve() / 'index.html'}")
 
@@ -68,6 +70,7 @@ def write_report(
     unscored: Sequence[UtteranceScore],
     settings: dict[str, str],
     script: Path | None = None,
+    curves: Sequence[Path] = (),
 ) -> list[Block]:
     """Replace `out`, and return the report's summary."""
     import matplotlib
@@ -80,6 +83,7 @@ def write_report(
             _extend(body, script)
         if not any(isinstance(block, Picture) for block in body.blocks):
             summary.add_overview(body)
+        add_learning_curves(body, curves)
         opening = summary.summary(body, notes, len(unscored))
         front = opening + body.blocks + summary.differences(body.results)
         details = summary.by_condition(results) + summary.not_scored(unscored) + _provenance_blocks(origin)

@@ -1,6 +1,7 @@
 """What every method implements. `pipeline` does the rest: channels, blocks, level and the attenuation limit."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,17 @@ class Options:
     """What a user may tell a trained method besides its model."""
 
     grammar: Path | None = None
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A linear filter for one spectrum's (frames, bins), which suits any other of that shape too."""
+
+    gain: Floats
+    correct: Callable[[Complexes], Complexes] | None = None  # comes first, and returns a new spectrum
+
+    def __call__(self, spectrum: Complexes) -> Complexes:
+        return (self.correct(spectrum) if self.correct else spectrum) * self.gain
 
 
 class Enhancer(ABC):
@@ -39,6 +51,10 @@ class SpectralEnhancer(Enhancer):
         """Overridden in place of `gain` by a method that reads the phase too."""
         return self.gain(power_of(spectrum))
 
+    def filter_for(self, spectrum: Complexes) -> Filter:
+        """Overridden in place of both by a method that changes the phase."""
+        return Filter(self.gain_from_spectrum(spectrum))
+
     def enhance(self, samples: Floats, rate: int) -> Floats:
         stft = Stft.at(rate, self.window)
         spectrum = stft.forward(samples)
@@ -47,9 +63,9 @@ class SpectralEnhancer(Enhancer):
         if not audible.any():
             return samples
         frames = slice(None) if audible.all() else audible
-        gain = self.gain_from_spectrum(spectrum[frames, :bins])
-        spectrum[frames, :bins] *= gain
+        found = self.filter_for(spectrum[frames, :bins])
+        spectrum[frames, :bins] = found(spectrum[frames, :bins])
         if bins < stft.bins:
             # The band above follows the top of the speech band, short of its edge, which training audio lacks.
-            spectrum[frames, bins:] *= gain[:, bins * 5 // 8 : bins * 7 // 8].mean(axis=1, keepdims=True)
+            spectrum[frames, bins:] *= found.gain[:, bins * 5 // 8 : bins * 7 // 8].mean(axis=1, keepdims=True)
         return stft.inverse(spectrum, len(samples))

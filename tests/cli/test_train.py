@@ -9,8 +9,7 @@ import soundfile
 import soxr
 
 from speechenh import InputError, enhance
-from speechenh.dsp.bands import pool
-from speechenh.dsp.stft import power_of
+from speechenh.dsp.bands import band_power
 from speechenh.guided.guide import Guide
 from speechenh.guided.prior import STFT
 from speechenh.io.audio import find_audio
@@ -22,11 +21,13 @@ def train(*arguments):
 
 
 @pytest.fixture(scope="module")
-def model(repository, tmp_path_factory):
+def model(repository, tmp_path_factory, quick_training):
     folder, corpus = tmp_path_factory.mktemp("my voice"), repository / "recipes/demo/corpus"
     for path in find_audio(corpus / "speech")[1:41]:  # the first is the test sentence
         shutil.copy(path, folder)
-    result = train(folder, folder / "model", "--noise-dir", corpus / "noise", "--steps", "10")
+    result = train(
+        folder, folder / "model", "--noise-dir", corpus / "noise", "--steps", "3", "--config", quick_training
+    )
     assert result.returncode == 0, result.stderr
     return folder / "model"
 
@@ -39,7 +40,7 @@ def noisy(sentence):
 def test_the_hmms_expect_the_clean_spectrum_through_noise(model, sentence, noisy):
     guide = Guide.from_model(load_bundle(model).load("guided"), None)
     expected = guide.prior.expected_power(STFT.forward(noisy), guide.graph)
-    clean, observed = (pool(power_of(STFT.forward(samples))) for samples in (sentence, noisy))
+    clean, observed = (band_power(STFT.forward(samples)) for samples in (sentence, noisy))
     floor = 1e-4 * clean.mean()
     ours, unprocessed = (abs(np.log((power + floor) / (clean + floor))).mean() for power in (expected, observed))
     assert ours < unprocessed / 2
@@ -64,6 +65,12 @@ def test_what_a_model_cannot_do_is_an_error(model, noisy, repository):
         enhance(noisy, 16000, "parts", model)
     with pytest.raises(InputError, match="no HMMs"):
         enhance(noisy, 16000, grammar=repository / "recipes/grid/conf/grammar.txt")
+
+
+def test_the_model_records_how_it_was_trained(model):
+    run = load_bundle(model).load("guided").settings["training"][-1]
+    assert (run["schedule"]["steps"], run["schedule"]["batch"], run["data"]["utterances"]) == (3, 2, 38)
+    assert [path.name for path in model.parent.glob(".*")] == []
 
 
 def test_bad_training_input_is_refused_at_once(tmp_path, sentence):

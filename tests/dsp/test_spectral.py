@@ -7,12 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechenh.data.mixing import energy, noise_excerpt, rng_for, scale_to_snr
-from speechenh.data.synthetic_noise import FAMILIES
 from speechenh.dsp.gains import logmmse_gain
 from speechenh.dsp.mel import dct_matrix, mel_centres, mel_filters
 from speechenh.dsp.noise_tracking import track_noise
 from speechenh.dsp.stft import BIN_HZ, Stft, power_of
-from speechenh.neural.features import band_features
 
 rates = st.sampled_from([8000, 11025, 16000, 22050, 25000, 44100, 48000, 192000])
 
@@ -74,16 +72,3 @@ def test_mixing_is_seeded_and_exact(length, noise_length, snr_db):
     assert 10 * np.log10(energy(speech) / energy(scale_to_snr(speech, noise, snr_db))) == pytest.approx(
         snr_db, abs=1e-6
     )
-
-
-@given(st.integers(1, 30), st.sampled_from([129, 177, 257]), st.floats(1e-3, 1e3))
-def test_band_features_ignore_the_level(frames, bins, level):
-    spectrum = rng_for(frames).standard_normal((frames, 2 * bins), np.float32).view(np.complex64)
-    np.testing.assert_allclose(band_features(spectrum * level), band_features(spectrum), atol=1e-4)
-
-
-@given(st.sampled_from(list(FAMILIES)), st.integers(0, 1000))
-def test_synthetic_noise_is_finite_and_audible(family, seed):
-    noise = family(rng_for(seed), 20000)
-    assert noise.shape == (20000,)
-    assert 0 < energy(noise) < np.inf

@@ -1,56 +1,76 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechenh.neural.engine import Pass
-from speechenh.neural.network import Architecture, FrameClassifier, logits
+from speechenh.guided.enhancer import Guided
+from speechenh.neural.engine import Engine
+from speechenh.neural.features import MEAN_RATE, RunningStatistics, features_of
+from speechenh.neural.model import Network
+from speechenh.neural.settings import NetworkSettings
 
 
 def random_input(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
-@given(st.integers(1, 9), st.integers(1, 5))
-def test_convolve_matches_scipy(frames, places):
-    x, weights = random_input(frames, places, 64), {}
-    out = Pass(weights, rng=np.random.default_rng(0)).convolve(x)
-    taps = weights["000-taps"].transpose(0, 2, 1).reshape(64, 3, 3)
-    expected = [scipy.ndimage.correlate(x[..., channel], taps[channel], mode="constant") for channel in range(64)]
-    np.testing.assert_allclose(out, np.maximum(np.stack(expected, axis=2), 0), atol=1e-5)
+def random_spectrum(frames, bins):
+    return random_input(frames, 2 * bins).view(np.complex64)
 
 
-@given(st.integers(1, 20), st.integers(1, 3))
-def test_recur_matches_a_plain_loop(frames, places):
-    x, weights = random_input(frames, places, 8), {}
-    out = Pass(weights, rng=np.random.default_rng(0)).recur(x, 32).reshape(frames, -1, 16)
-    gates, values = np.split((x @ weights["000-matrix"]).reshape(frames, -1, 32), 2, axis=2)
-    gates = gates + weights["001-gate"]
+@given(st.integers(1, 9), st.integers(1, 5), st.booleans())
+def test_convolve_matches_scipy(frames, groups, causal):
+    x, weights = random_input(frames, groups, 64), {}
+    out = Engine(weights, np.random.default_rng(0)).convolve("it", x, causal)
+    expected = scipy.ndimage.correlate
+    layers = [
+        expected(x[..., c], weights["it.taps"][..., c], mode="constant", origin=(int(causal), 0)) for c in range(64)
+    ]
+    np.testing.assert_allclose(out, np.maximum(np.stack(layers, axis=2), 0), atol=1e-5)
+
+
+@given(st.integers(1, 20), st.integers(1, 3), st.booleans())
+def test_recur_matches_a_plain_loop(frames, groups, causal):
+    (gates, values), weights = random_input(2, frames, groups, 64), {}
+    out = Engine(weights, np.random.default_rng(0)).recur("it", gates, values, causal)
+    gates = gates + weights["it.bias"]
     gates = (1 + gates / np.sqrt(1 + gates**2)) / 2
-    for group in range(2 * places):
+    for half, direction in ((slice(32), 1), (slice(32, 64), 1 if causal else -1)):
         state = 0
-        for frame in range(frames)[:: -1 if group % 2 else 1]:
-            state = state + gates[frame, group] * (values[frame, group] - state)
-            np.testing.assert_allclose(out[frame, group], state, atol=1e-5)
+        for frame in range(frames)[::direction]:
+            state = state + gates[frame, :, half] * (values[frame, :, half] - state)
+            np.testing.assert_allclose(out[frame, :, half], state, atol=1e-5)
 
 
-def test_every_gradient_matches_finite_differences():
-    size, weights = Architecture(blocks=1, places=4, wide=32), {}
-    features, slope = random_input(16, 8, 5), random_input(16, 8, 1)
-    run = Pass(weights, learning=True, rng=np.random.default_rng(0))
-    logits(run, features, size)
-    gradients = run.backward(slope.copy())
-    assert gradients.keys() == weights.keys()
-    for name, gradient in gradients.items():
-        step = gradient * (2e-3 / np.linalg.norm(gradient))
-        up, down = (logits(Pass(weights | {name: weights[name] + sign * step}), features, size) for sign in (1, -1))
-        assert np.vdot(up - down, slope) / 2 == pytest.approx(np.vdot(gradient, step), rel=0.1), name
+def test_the_running_mean_starts_as_the_plain_mean_and_then_forgets():
+    values, start = random_input(600, 3), int(1 / MEAN_RATE)
+    mean = RunningStatistics(causal=True).mean(values)
+    np.testing.assert_allclose(mean[:start], values[:start].cumsum(0) / np.arange(1, start + 1)[:, None], atol=1e-5)
+    weights = MEAN_RATE * (1 - MEAN_RATE) ** np.arange(500)[::-1]
+    np.testing.assert_allclose(mean[-1], weights @ values[100:], atol=2e-3)
+
+
+@given(st.integers(1, 20), st.sampled_from([129, 257, 353, 769]), st.sampled_from([1e-6, 1e6]), st.booleans())
+def test_features_ignore_the_level(frames, bins, level, running):
+    spectrum, size = random_spectrum(frames, bins), NetworkSettings(statistics="running" if running else "block")
+    np.testing.assert_allclose(
+        features_of(spectrum * level, size).grouped, features_of(spectrum, size).grouped, atol=2e-3
+    )
+
+
+def test_a_causal_network_does_not_hear_later_frames(random_network):
+    enhancer, spectrum = Guided(random_network(NetworkSettings(blocks=1, causal=True))), random_spectrum(30, 769)
+    whole, start = (enhancer.filter_for(part)(part) for part in (spectrum, spectrum[:17]))
+    np.testing.assert_allclose(whole[:17], start, atol=1e-4)
 
 
 def test_a_model_whose_weights_do_not_fit_is_refused():
-    model = FrameClassifier.untrained(Architecture(blocks=1)).to_model()
-    name = next(name for name in model.arrays if name.endswith("taps"))
-    model.arrays[name] = model.arrays[name][:, :4]
+    model = Network.untrained(NetworkSettings(blocks=1)).to_model()
+    with pytest.raises(LookupError):
+        Network.from_model(replace(model, settings={"network": {"blocks": 2}}))
+    model.arrays["network/last.local.taps"] = model.arrays["network/last.local.taps"][..., :4]
     with pytest.raises(ValueError, match="shape"):
-        FrameClassifier.from_model(model)
+        Network.from_model(model)

@@ -33,7 +33,7 @@ def test_grid(repository, sentences, tmp_path):
     for path, text in list(sentences.items())[:125:2]:
         name = "".join(DIGITS.get(word, word[0]) for word in text.split())
         write_audio(tmp_path / f"corpus/s1/{name}.wav", *read_mono(path))
-    options = "--passes 2 --matched-passes 0 --gaussians 0 --mono-gaussians 0 --scored-size 1 --train-steps 2 --nj 1"
+    options = "--passes 2 --matched-passes 0 --gaussians 0 --mono-gaussians 0 --scored-size 1 --train-steps 0 --nj 1"
     scores = run(repository, "grid", tmp_path, options)
     assert scores["guided", "speaker=s1", "sdr"] > scores["noisy", "speaker=s1", "sdr"] + 5
     assert scores["TRI_N", "adapt=vts,speaker=s1", "phone_acc"] > scores["TRI_N", "adapt=none,speaker=s1", "phone_acc"]
@@ -46,14 +46,17 @@ def test_grid(repository, sentences, tmp_path):
     assert "lacks scores" not in report
 
 
-def test_librispeech(repository, sentences, tmp_path):
+def test_librispeech(repository, sentences, tmp_path, quick_training):
     for number, (path, text) in enumerate(list(sentences.items())[::10]):
         speaker = 174 if number < 2 else 19 + number % 2
         folder, name = tmp_path / f"corpus/part/{speaker}/1", f"{speaker}-1-{number:04}"
         write_audio(folder / f"{name}.flac", *read_mono(path))
         with (folder / f"{speaker}-1.trans.txt").open("a") as file:
             file.write(f"{name} {text.upper()}\n")
-    scores = run(repository, "librispeech", tmp_path, "--classifier-steps 2 --mixtures 20 --nj 1")
+    write_audio(tmp_path / "more/other/19/19-1-0002.wav", *read_mono(path, 48000))
+    options = f"--train-config {quick_training} --more-speech {tmp_path / 'more'} --mixtures 20 --nj 1"
+    scores = run(repository, "librispeech", tmp_path, options)
+    assert set(read_table(tmp_path / "work/data/train_network/utt2spk").values()) == {"1_19", "1_20", "2_19"}
     assert scores["parts", "", "si_sdr"] > scores["noisy", "", "si_sdr"] + 2
     assert set(read_table(tmp_path / "work/data/train/utt2spk").values()) == {"19", "20"}
     shipped = {path.stem for path in (repository / "speechenh/models").glob("*.npz")}

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 METHODS = {"specsub", "logmmse", "nmf", "parts-paper", "parts", "resynth", "guided"}
-SMALL = ["--test-size", "2", "--snrs", "0", "--train-steps", "3"]
+SMALL = ["--test-size", "2", "--snrs", "0"]
 SMALL_DEMO = [*SMALL, "--noises", "fan", "--mixtures", "30", "--rank", "8", "--passes", "3"]
 
 
@@ -62,7 +62,7 @@ def test_the_demo_gives_the_same_results_for_other_jobs_and_on_slurm(demo, local
     assert results(demo("--nj", "3", "--cmd", launcher)[0]) == pytest.approx(results(local_work), abs=0.01)
 
 
-def test_a_new_recipe_runs_on_an_untranscribed_data_directory(corpus, tmp_path):
+def test_a_new_recipe_runs_on_an_untranscribed_data_directory(corpus, tmp_path, quick_training):
     """With pipes, segments, CRLF and unsorted keys. .ci/check_package.sh covers a transcribed folder."""
     files = dict(enumerate(sorted(corpus.glob("john/*"))[:11], 1))
     tables = {
@@ -74,10 +74,12 @@ def test_a_new_recipe_runs_on_an_untranscribed_data_directory(corpus, tmp_path):
     for name, lines in tables.items():
         (tmp_path / "kaldi" / name).write_text("\r\n".join(lines))
     subprocess.run(["speechenh", "new-recipe", "my recipe"], cwd=tmp_path, check=True)
-    options = ["--corpus", "kaldi", "--noises", "white", "--nj", "20", *SMALL]
+    options = ["--corpus", "kaldi", "--noises", "white", "--nj", "20", "--train-config", quick_training, *SMALL]
     subprocess.run(["my recipe/run.sh", *options], cwd=tmp_path, check=True)
     scores = results(tmp_path / "my recipe")
     assert scores["guided", "", "si_sdr"] > scores["noisy", "", "si_sdr"] + 5
+
+    assert "Validation" in (tmp_path / "my recipe/exp/report/figure-2.svg").read_text()
 
     again = subprocess.run(["speechenh", "new-recipe", "my recipe"], cwd=tmp_path, capture_output=True, text=True)
     assert "is not an empty folder" in again.stderr

@@ -5,5 +5,5 @@
 reads "$data/train" "$exp/resynth/resynth.npz"
 writes "$exp/guided"
 
-"$steps/train_guided.sh" --steps "$train_steps" --noise-dir "$train_noise_dir" --hmm "$exp/resynth/resynth.npz" \
-  "$data/train" "$exp/guided"
+"$steps/train_guided.sh" --steps "$train_steps" --seed "$seed" --device "$device" --noise-dir "$train_noise_dir" \
+  --hmm "$exp/resynth/resynth.npz" "$data/train" "$exp/guided"

@@ -2,7 +2,7 @@
 # Make the report
 . "$(dirname "$0")/../path.sh"
 . "$utils/stage.sh"
-scores=("$exp/baselines" "$exp/clean" "$exp/noisy" "$exp/adaptation" "$exp/filtered" "$exp/departures")
+scores=("$exp/baselines" "$exp/clean" "$exp/noisy" "$exp/adaptation" "$exp/filtered" "$exp/guided" "$exp/departures")
 reads "$data/corpus" "${scores[@]}"
 writes "$exp/report"
 

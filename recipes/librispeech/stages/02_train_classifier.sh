@@ -1,9 +1,20 @@
 #!/usr/bin/env bash
-# Train the frame classifier from scratch
+# Train the network, on LibriSpeech and any further corpora
 . "$(dirname "$0")/../path.sh"
 . "$utils/stage.sh"
-reads "$data/train"
-writes "$exp/classifier"
+settings=${train_config:-$recipe/conf/train.toml}
+reads "$data/train" "$settings"
+writes "$data/corpora" "$data/train_network" "$exp/classifier"
 
-"$steps/train_classifier.sh" --from-scratch true --steps "$classifier_steps" --noise-dir "$train_noise_dir" \
-  "$data/train" "$exp/classifier"
+corpora=("$data/train")
+for folder in ${more_speech:+"$more_speech"/*/}; do
+  corpora+=("$data/corpora/$(basename "$folder")")
+  speechenh-tool data import "$folder" "$data/corpora/$(basename "$folder")"
+done
+python "$recipe/local/join_corpora.py" "$data/train_network" "${corpora[@]}"
+
+from_scratch=true
+if [ -n "$init" ]; then from_scratch=false; fi
+"$steps/train_classifier.sh" --from-scratch $from_scratch --init "$init" --train-config "$settings" \
+  --steps "$classifier_steps" --seed "$seed" --device "$device" --ngpu "$ngpu" --compile "$compile" \
+  --noise-dir "$train_noise_dir" --room-dir "$room_dir" "$data/train_network" "$exp/classifier"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Mix the test set with noise
+# Mix the test set with noise, unless it comes as pairs
 . "$(dirname "$0")/../path.sh"
 . "$utils/stage.sh"
 if [ -n "$grammar" ]; then speechenh-tool hmm check-grammar "$grammar"; fi # now, not after the training

@@ -2,10 +2,12 @@
 # Train the guided filter and bundle exp/final
 . "$(dirname "$0")/../path.sh"
 . "$utils/stage.sh"
-reads "$data/train" "$exp/resynth"
+settings=${train_config:-$recipe/conf/train.toml}
+reads "$data/train" "$exp/resynth" "$settings"
 writes "$exp/guided" "$exp/final"
 
 hmm=
 if [ -f "$exp/resynth/resynth.npz" ]; then hmm=$exp/resynth/resynth.npz; fi
-"$steps/train_guided.sh" --steps "$train_steps" --noise-dir "$train_noise_dir" --hmm "$hmm" "$data/train" "$exp/guided"
+"$steps/train_guided.sh" --train-config "$settings" --steps "$train_steps" --seed "$seed" --device "$device" \
+  --ngpu "$ngpu" --noise-dir "$train_noise_dir" --hmm "$hmm" "$data/train" "$exp/guided"
 speechenh-tool model bundle "$exp/guided/guided.npz" ${hmm:+"$hmm"} --out "$exp/final" --trained-on "$data/train"

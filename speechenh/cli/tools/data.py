@@ -54,6 +54,7 @@ def subset(
     utt_list: Path | None = None,
     where: tuple[str, ...] = (),
     transcribed: bool = False,
+    clean: bool = False,
     count: Count = 0,
 ) -> None:
     """Copy the utterances that meet every condition.
@@ -64,6 +65,7 @@ def subset(
         utt_list: Keep the ids that start this file's lines.
         where: TABLE=VALUE, such as utt2noise=white; values may be joined by commas. May be repeated.
         transcribed: Keep those with words in `text`.
+        clean: Of pairs, keep only the clean side, as wav.scp.
         count: Then keep at most this many, evenly spaced; 0 keeps all.
     """
     data = read_data_dir(source)
@@ -73,7 +75,7 @@ def subset(
         ids &= _matching(data, *condition.partition("=")[::2])
     ids -= _matching(data, "utt2spk", without_speakers)
     ids = {utterance for utterance in ids if not transcribed or data.table("text")[utterance]}
-    _write(out, data.subset(ids).spread(count), source)
+    _write(out, (data.clean_side() if clean else data).subset(ids).spread(count), source)
 
 
 @app.command
@@ -145,7 +147,7 @@ def mix(
         levels = []
     if not levels or not all(math.isfinite(level) and abs(level) <= 50 for level in levels):
         raise InputError(f"--snrs needs numbers from -50 to 50, joined by commas, not '{snrs}'")
-    data, bank = read_data_dir(clean), NoiseBank(noise_dir, read_data_dir(babble_from))
+    data, bank = read_data_dir(clean).clean_side(), NoiseBank(noise_dir, read_data_dir(babble_from).clean_side())
 
     def progress(done: int) -> None:
         if done % 50 == 0:
@@ -196,4 +198,5 @@ def _write(out: Path, data: DataDir, *sources: Path) -> None:
 
 
 def _summary(data: DataDir) -> str:
-    return f"{len(data.ids)} utterance(s) of {len(data.speakers)} speaker(s)"
+    kind = "pair" if "spk1.scp" in data.tables else "utterance"
+    return f"{len(data.ids)} {kind}(s) of {len(data.speakers)} speaker(s)"

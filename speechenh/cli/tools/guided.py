@@ -1,16 +1,18 @@
 """Trains the two halves of a guided model."""
 
-from functools import partial
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter, validators
 
 from speechenh.cli.parallel import usable_cores
-from speechenh.cli.train import pesq_or_nan
 from speechenh.data.datadir import read_data_dir
-from speechenh.guided.train.trainer import GuidedTraining
-from speechenh.io.model import load_model, save_model
+from speechenh.io.model import SHIPPED_MODELS, load_model, save_model
+from speechenh.neural.train.corpus import Corpus, read_corpora
+from speechenh.neural.train.curves import write_curves
+from speechenh.neural.train.settings import Hardware, assignments_for
+from speechenh.neural.train.trainer import Plan
 
 app = App(name="speechenh-tool guided", help=__doc__)
 Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
@@ -21,15 +23,31 @@ def classifier(
     data: Path,
     out: Path,
     *,
-    steps: Positive,
+    valid: Path | None = None,
     noise_dir: Path | None = None,
-    threads: Positive = 1,
+    room_dir: Path | None = None,
+    config: Path | None = None,
+    changes: Annotated[str, Parameter(name="--set")] = "",
+    steps: int | None = None,
+    seed: int | None = None,
+    init: Path = SHIPPED_MODELS / "guided.npz",
     from_scratch: bool = False,
+    device: Literal["cpu", "cuda"] = "cpu",
+    threads: Positive = 1,
+    compile: bool = False,
 ) -> None:
-    """Train the frame classifier on DATA mixed with noise. OUT is a guided model without an HMM."""
-    checkpoint = out.with_suffix(".checkpoint.npz")
-    save_model(out, _training(data, noise_dir, steps, threads).classifier(from_scratch, checkpoint))
-    checkpoint.unlink(missing_ok=True)
+    """Train the network on DATA. OUT is a guided model without HMMs, with curves.tsv beside it.
+
+    It also runs under `torchrun --no-python`. steps/train_classifier.sh describes the options.
+    """
+    plan = Plan.of(None if from_scratch else init, config, assignments_for(changes, steps, seed))
+    hardware, checkpoint = Hardware(device, min(threads, usable_cores()), compile), out.with_suffix(".checkpoint")
+    model, curves = plan.run(_corpora(data, valid, noise_dir, room_dir, hardware.threads), hardware, checkpoint, _say)
+    if _is_first_process():
+        if curves:
+            write_curves(out.with_name("curves.tsv"), curves)
+        save_model(out, model)
+        checkpoint.unlink(missing_ok=True)
 
 
 @app.command
@@ -38,18 +56,30 @@ def guidance(
     model: Path,
     out: Path,
     *,
-    steps: Positive,
+    valid: Path | None = None,
     noise_dir: Path | None = None,
-    threads: Positive = 1,
     hmm: Path | None = None,
+    seed: int = 0,
+    threads: Positive = 1,
 ) -> None:
-    """Add HMMs to the classifier in MODEL: those in --hmm, or else the shipped ones fitted to DATA."""
-    save_model(
-        out, _training(data, noise_dir, steps, threads).with_guidance(load_model(model, "guided"), pesq_or_nan, hmm)
-    )
+    """Add HMMs to the network in MODEL: those in --hmm, or else the shipped ones fitted to DATA."""
+    from speechenh.guided.train.guidance import with_guidance
+
+    threads = min(threads, usable_cores())
+    corpora = _corpora(data, valid, noise_dir, None, threads)
+    save_model(out, with_guidance(load_model(model, "guided"), corpora, hmm, seed, threads, _say))
 
 
-def _training(data: Path, noise_dir: Path | None, steps: int, threads: int) -> GuidedTraining:
-    return GuidedTraining.of(
-        read_data_dir(data), noise_dir, steps, min(threads, usable_cores()), partial(print, flush=True)
-    )
+def _corpora(
+    data: Path, valid: Path | None, noise_dir: Path | None, room_dir: Path | None, threads: int
+) -> tuple[Corpus, Corpus]:
+    return read_corpora(read_data_dir(data), read_data_dir(valid) if valid else None, noise_dir, room_dir, threads)
+
+
+def _is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def _say(message: str) -> None:
+    if _is_first_process():
+        print(message, flush=True)

@@ -11,7 +11,6 @@ from speechenh.arrays import Floats
 from speechenh.dsp import bands
 from speechenh.dsp.cepstra import BANDS, decoding_features, normalised
 from speechenh.dsp.mel import dct_matrix
-from speechenh.dsp.stft import power_of
 from speechenh.guided.prior import BEAM, MEL_TO_BANDS, SHARPNESS, STFT, SpeechPrior, nearest_stft_frames
 from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.enhancement_graph import enhancement_graph
@@ -47,7 +46,7 @@ def learn_spectra(hmm: Hmm, speech: Sequence[Floats], threads: int) -> SpeechPri
     """A rarely seen Gaussian keeps the envelope that its cepstra give."""
     moments = Moments.zeros(len(hmm.mixtures.weights), bands.BANDS)
     for signal, _, (frames, gaussians, weights) in _decoded(hmm, speech, "none", threads):
-        log_power = np.log(bands.pool(power_of(STFT.forward(signal))) + POWER_FLOOR)
+        log_power = np.log(bands.band_power(STFT.forward(signal)) + POWER_FLOOR)
         moments.add(log_power, nearest_stft_frames(frames), gaussians, weights)
     return SpeechPrior(hmm, _shrunk(moments, hmm.mixtures.means[:, :BANDS] @ dct_matrix(BANDS) @ MEL_TO_BANDS))
 

@@ -1,93 +1,174 @@
-"""Trains the frame classifier on random mixtures. The result depends neither on threads nor on interruptions."""
+"""Gradient descent, on one device or several. The result depends neither on their number nor on interruptions."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial, reduce
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+import torch
+from torch import Tensor, distributed
+from torch.overrides import TorchFunctionMode
+from torch.utils.data import DataLoader
 
-from speechenh.arrays import Complexes
-from speechenh.data.mixer import Mixer
-from speechenh.io.model import Model, load_model, save_model
-from speechenh.neural.engine import Pass, Weights
-from speechenh.neural.network import FrameClassifier
-from speechenh.neural.train.gain_loss import gain_loss
-from speechenh.neural.train.optimiser import Optimiser
+from speechenh.errors import InputError
+from speechenh.io.atomic import atomic_file
+from speechenh.neural.model import Network
+from speechenh.neural.train.batches import Batch, Batches, Mixtures
+from speechenh.neural.train.curves import Point
+from speechenh.neural.train.objective import clipped_gradient, summed_loss
+from speechenh.neural.train.settings import Hardware, TrainingSettings
+from speechenh.neural.train.torch_layers import TorchLayers, from_torch, to_torch
 
-BATCH = 8
-WARM_UP_STEPS = 30
-MAX_GRADIENT_NORM = 1.0  # about the median: otherwise the nearly clean mixtures steer every step
-CHECKPOINT_STEPS = 200
-NOISE_STOCK, FRESH_NOISES = 256, 2  # a noise costs more to make than to use, so each serves several mixtures
+MOMENTUM, VARIANCE_MEMORY, ADAM_SHARE = 0.92, 0.99, 0.5
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """The learning rate rises to `rate`, then falls in a straight line to 0."""
+class _Float32Muon(TorchFunctionMode):
+    """PyTorch's Muon orthogonalises in bfloat16, which most processors emulate at a tenth of the speed."""
 
-    steps: int
-    rate: float
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0].clone() if function is Tensor.bfloat16 else function(*args, **(kwargs or {}))
 
-    def rate_at(self, step: int) -> float:
-        return self.rate * min((step + 1) / WARM_UP_STEPS, 1 - step / self.steps)
+
+@contextmanager
+def _on_device(name: str) -> Iterator[torch.device]:
+    """Joins the other processes, if `torchrun` started this one."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda: PyTorch finds no GPU; use --device cpu, or install its CUDA build")
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if name == "cuda" else torch.device(name)
+    if name == "cuda":
+        torch.cuda.set_device(device)
+    if distributed.is_torchelastic_launched():
+        distributed.init_process_group("nccl" if name == "cuda" else "gloo")
+    torch.set_flush_denormal(True)
+    try:
+        yield device
+    finally:
+        torch.set_flush_denormal(False)
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+
+def _over_processes(value: Tensor) -> Tensor:
+    if distributed.is_initialized():
+        distributed.all_reduce(value)
+    return value
+
+
+class _Run:
+    """The weights, and all else that a checkpoint holds."""
+
+    def __init__(self, network: Network, settings: TrainingSettings, device: torch.device, compile: bool) -> None:
+        self.weights, self.settings, self.device, self.compile = (
+            to_torch(network.weights, device),
+            settings,
+            device,
+            compile,
+        )
+        matrices = [weight for name, weight in self.weights.items() if name.endswith(".matrix")]
+        others = [weight for name, weight in self.weights.items() if not name.endswith(".matrix")]
+        self.optimisers = (
+            torch.optim.Muon(matrices, weight_decay=settings.schedule.weight_decay, momentum=MOMENTUM),
+            torch.optim.Adam(others, betas=(MOMENTUM, VARIANCE_MEMORY), eps=1e-12, fused=True),
+        )
+        self.best = to_torch(network.weights)
+        self.curves: list[Point] = []
+
+    def _forward(self, batch: Batch) -> tuple[TorchLayers, Tensor]:
+        layers = TorchLayers(self.weights, len(batch.examples), self.compile)
+        return layers, summed_loss(layers, batch.to(self.device), self.settings)
+
+    def loss(self, batch: Batch) -> float:
+        with torch.no_grad():
+            return float(_over_processes(self._forward(batch)[1])) / batch.size
+
+    def learn(self, batch: Batch, step: int) -> float:
+        """Takes one step, and returns the loss before it."""
+        schedule, (layers, loss) = self.settings.schedule, self._forward(batch)
+        gradient = _over_processes(clipped_gradient(loss, layers, schedule.max_gradient_norm)) / batch.size
+        sizes = [weight.numel() for weight in self.weights.values()]
+        for weight, part in zip(self.weights.values(), gradient.split(sizes), strict=True):
+            weight.grad = part.view_as(weight)
+        for optimiser, share in zip(self.optimisers, (1, ADAM_SHARE), strict=True):
+            optimiser.param_groups[0]["lr"] = share * schedule.rate * schedule.share_of_rate(step)
+            with _Float32Muon():
+                optimiser.step()
+        return float(_over_processes(loss.detach())) / batch.size
+
+    def record(self, point: Point) -> None:
+        if all(point.validation < earlier.validation for earlier in self.curves):
+            self.best = {name: weight.clone() for name, weight in self.weights.items()}
+        self.curves.append(point)
+
+    def save(self, path: Path, identity: str) -> None:
+        state = {
+            "identity": identity,
+            "weights": self.weights,
+            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
+            "best": self.best,
+            "curves": list(map(tuple, self.curves)),
+        }
+        with atomic_file(path) as partial, partial.open("wb") as file:
+            torch.save(state, file)
+
+    def resume(self, path: Path, identity: str) -> None:
+        """A checkpoint of another run is passed over."""
+        state = torch.load(path, "cpu", weights_only=True)
+        if state["identity"] == identity:
+            for name, weight in self.weights.items():
+                weight.copy_(state["weights"][name])
+            for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+                optimiser.load_state_dict(saved)
+            self.best, self.curves = state["best"], [Point(*point) for point in state["curves"]]
 
 
 def descend(
-    classifier: FrameClassifier, mixer: Mixer, schedule: Schedule, threads: int, checkpoint: Path | None = None
-) -> Iterator[tuple[int, float]]:
-    """Improve the classifier in place, yielding the steps done and the last one's loss.
+    network: Network,
+    training: Mixtures,
+    validation: Mixtures,
+    settings: TrainingSettings,
+    hardware: Hardware,
+    checkpoint: tuple[Path, str] | None,
+    progress: Callable[[str], None],
+) -> tuple[Network, list[Point]]:
+    """The network at its best validation loss, which may be where it started, and the curves.
 
-    Training resumes from `checkpoint` if that was written by the same run.
+    `checkpoint` is a file, and a text that identifies this run's inputs.
     """
-    optimiser, first = Optimiser(classifier.weights), 0
-    run_id = checkpoint and _identify(classifier, mixer, schedule)
-    if checkpoint and checkpoint.exists() and (saved := load_model(checkpoint, "checkpoint")).settings["run"] == run_id:
-        first = saved.settings["steps"]
-        for name, array in optimiser.state().items():
-            array[:] = saved.arrays[name]
+    schedule = settings.schedule
+    with _on_device(hardware.device) as device:
+        rank, processes = (
+            (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+        )
+        if processes > schedule.batch // 2:
+            raise InputError(f"{processes} processes need a schedule.batch of {2 * processes} or more")
+        # On a CPU the mixer takes a tenth of the time. A GPU needs every core for it.
+        workers = hardware.threads - 1 if device.type == "cuda" else hardware.threads // 8
+        torch.set_num_threads(max(hardware.threads - workers, 1))
+        run = _Run(network, settings, device, hardware.compile)
+        if checkpoint and checkpoint[0].exists():
+            run.resume(*checkpoint)
+        batches, held_out = (
+            Batches(each, settings.network, schedule.batch, rank, processes) for each in (training, validation)
+        )
+        validation_set = [held_out[index] for index in range(schedule.validation_batches)]
 
-    def noise(index: int) -> Complexes:
-        return mixer.noise(np.random.default_rng([0, index]))
+        def validate(step: int, training_loss: float) -> None:
+            run.record(point := Point(step, training_loss, fmean(map(run.loss, validation_set))))
+            progress(f"Network: step {step} of {schedule.steps}, {point}")
+            if checkpoint and rank == 0:
+                run.save(*checkpoint)
 
-    def learn(index: int) -> tuple[float, Weights]:
-        return loss_and_gradients(classifier, *mixer.mixture(np.random.default_rng([1, index]), noises))
-
-    def update(name: str, step: int, gradients: Sequence[Weights]) -> None:
-        optimiser.update(name, reduce(np.add, (one[name] for one in gradients)) / BATCH, schedule.rate_at(step), step)
-
-    stock = min(NOISE_STOCK, schedule.steps * FRESH_NOISES)
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        noises = list(pool.map(noise, first * FRESH_NOISES + np.arange(stock)))
-        for step in range(first, schedule.steps):
-            lessons = pool.map(learn, step * BATCH + np.arange(BATCH))
-            fresh = pool.map(noise, stock + step * FRESH_NOISES + np.arange(FRESH_NOISES))
-            losses, gradients = zip(*lessons, strict=True)
-            noises = [*noises[FRESH_NOISES:], *fresh]
-            list(pool.map(partial(update, step=step, gradients=gradients), classifier.weights))
-            if checkpoint and (step + 1) % CHECKPOINT_STEPS == 0:
-                save_model(checkpoint, Model("checkpoint", {"run": run_id, "steps": step + 1}, optimiser.state()))
-            yield step + 1, float(np.mean(losses))
-
-
-def loss_and_gradients(classifier: FrameClassifier, clean: Complexes, noisy: Complexes) -> tuple[float, Weights]:
-    run = Pass(classifier.weights, learning=True)
-    gain = classifier.share_of_speech(noisy, run)
-    loss, slope = gain_loss(gain, clean, noisy)
-    gradients = run.backward((slope * (1 - gain))[..., None])
-    norm = sum(float(np.vdot(gradient, gradient)) for gradient in gradients.values()) ** 0.5
-    if norm > MAX_GRADIENT_NORM:
-        for gradient in gradients.values():
-            gradient *= MAX_GRADIENT_NORM / norm
-    return loss, gradients
-
-
-def _identify(classifier: FrameClassifier, mixer: Mixer, schedule: Schedule) -> str:
-    digest = hashlib.sha256(repr((schedule, mixer.voice_spread, [len(kind) for kind in mixer.noises])).encode())
-    for arrays in (classifier.weights.values(), mixer.speech, *mixer.noises):
-        for array in arrays:
-            digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+        if run.curves:
+            progress(f"Network: resuming after step {run.curves[-1].step}")
+        else:
+            validate(0, math.nan)
+        steps, losses = range(run.curves[-1].step, schedule.steps), []
+        for step, batch in zip(steps, DataLoader(batches, None, sampler=steps, num_workers=workers), strict=True):
+            losses.append(run.learn(batch, step))
+            if (step + 1) % schedule.validation_steps == 0 or step + 1 == schedule.steps:
+                validate(step + 1, fmean(losses))
+                losses.clear()
+        return Network(settings.network, from_torch(run.best)), run.curves

@@ -59,7 +59,7 @@ def load_material(data: Path, noise_folders: Iterable[Path]) -> Material:
 
     The rate is 16 kHz if all the speech has that much, else 8 kHz.
     """
-    directory = read_data_dir(data).spread(MAX_UTTERANCES)
+    directory = read_data_dir(data).clean_side().spread(MAX_UTTERANCES)
     rates = set()
     for utterance in directory.ids:
         with open_audio(directory.audio(utterance)) as audio:

@@ -1,14 +1,15 @@
 """Trains `parts` on the parts of random mixtures, each labelled with its true share of speech."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import soxr
 
-from speechenh.arrays import Complexes, Floats
-from speechenh.data.mixing import babble, noise_excerpt, rng_for
-from speechenh.dsp.stft import BIN_HZ, Stft, power_of
+from speechenh.arrays import Floats
+from speechenh.data.mixer import PLAIN_SPEECH, Mixer, Mixture
+from speechenh.data.mixing import rng_for
+from speechenh.data.recordings import Recording
+from speechenh.dsp.stft import HOP_SECONDS, power_of
 from speechenh.errors import InputError
 from speechenh.nmf.bandwidths import BLOCK_SECONDS, Arrays, nest
 from speechenh.nmf.part_features import Analysis
@@ -16,17 +17,31 @@ from speechenh.nmf.soft_parts import speech_shares
 from speechenh.nmf.train.folds import Fold, Material
 from speechenh.nmf.trees import Trees, fit_trees
 
-LOWEST_SNR_DB, HIGHEST_SNR_DB = -7, 20  # the lower, the more often
+# No synthetic clicks or chirps, which would make a noise that a fold leaves out less than unseen. Babble has few
+# speakers, so that most folds may hear it.
+MIXER = replace(
+    PLAIN_SPEECH,
+    snr_db=(-7, 10),
+    nearly_clean=0.04,
+    voice_spread=1.3,
+    babble=0.12,
+    babble_speakers=2,
+    synthetic=0,
+    white=0.06,
+)
 FRAME_ROWS = 150  # drawn from each mixture, the louder the likelier
 DEPTH, LEARNING_RATE = 6, 0.12
 
 
 @dataclass(frozen=True)
-class _Mixture:
-    speakers: list[str]
-    kinds: list[str]
+class _Labelled:
     analysis: Analysis
     shares: Floats  # (rank, frames)
+
+    @classmethod
+    def of(cls, mixture: Mixture, rank: int) -> "_Labelled":
+        analysis, speech = Analysis(power_of(mixture.noisy), rank), power_of(mixture.clean)
+        return cls(analysis, analysis.mean(speech / (speech + power_of(mixture.noisy - mixture.clean) + 1e-20)))
 
 
 def train_trees(material: Material, folds: Sequence[Fold], band: int, rank: int, mixtures: int) -> Iterator[Arrays]:
@@ -36,10 +51,17 @@ def train_trees(material: Material, folds: Sequence[Fold], band: int, rank: int,
     """
     count = int(np.clip(2 * np.sqrt(mixtures), 20, 150))  # more trees than the data bear learn its few voices by heart
 
-    def examples(name: str, number: int) -> Iterator[tuple[_Mixture, list[int]]]:
+    speech, noises = (
+        [Recording.in_memory(samples, label, material.rate) for label, group in groups.items() for samples in group]
+        for groups in (material.speech, material.noises)
+    )
+
+    def examples(name: str, number: int) -> Iterator[tuple[_Labelled, list[int]]]:
+        mixer, rng = Mixer(speech, noises, (), MIXER, name, highest_rate=2 * band), rng_for(name)
         for index in range(number):
-            mixture = _Mixer(material, band, rng_for(name, index)).mix(rank)
-            yield mixture, [n for n, fold in enumerate(folds) if fold.admits(mixture.speakers, mixture.kinds)]
+            mixture = mixer.mixture(index, round(rng.uniform(2, BLOCK_SECONDS) / HOP_SECONDS))
+            takers = [n for n, fold in enumerate(folds) if fold.admits(mixture.speakers, mixture.kinds)]
+            yield _Labelled.of(mixture, rank), takers
 
     def fitted(pairs: list[tuple[Floats, Floats]], trees: int) -> Trees:
         if not pairs:
@@ -64,74 +86,3 @@ def train_trees(material: Material, folds: Sequence[Fold], band: int, rank: int,
             by_frame[fold].append((rows[drawn], mixture.shares.ravel()[drawn]))
     for trees, pairs in zip(part_trees, by_frame, strict=True):
         yield nest({"part": trees._asdict(), "frame": fitted(pairs, count * 2 // 3)._asdict()})
-
-
-class _Mixer:
-    """Makes one mixture, varied enough that a few voices and noises stand for many, and notes whose sound it used."""
-
-    def __init__(self, material: Material, band: int, rng: np.random.Generator) -> None:
-        self.material, self.rng, self.stft = material, rng, Stft.at(2 * band)
-        self.rate, self.length = 2 * band, round(rng.uniform(2, BLOCK_SECONDS) * 2 * band)
-        self.speakers: list[str] = []
-        self.kinds: list[str] = []
-
-    def mix(self, rank: int) -> _Mixture:
-        rng = self.rng
-        speech, noise = self._speech(), self._noise()
-        if rng.random() < 0.4:
-            noise += self._noise() * 10 ** rng.uniform(-0.7, 0)
-        noise *= 10 ** (-rng.triangular(LOWEST_SNR_DB, LOWEST_SNR_DB, HIGHEST_SNR_DB) / 20)
-        channel = self._band_pass() if rng.random() < 0.15 else 1
-        analysis = Analysis(power_of((speech + noise) * channel), rank)
-        speech_power = power_of(speech)
-        shares = analysis.mean(speech_power / (speech_power + power_of(noise) + 1e-20))
-        return _Mixture(self.speakers, self.kinds, analysis, shares)
-
-    def _pick(self, groups: dict[str, list[Floats]], used: list[str]) -> list[Floats]:
-        used.append(list(groups)[self.rng.integers(len(groups))])
-        return groups[used[-1]]
-
-    def _source_length(self, octaves: float) -> int:
-        """How much audio fills the mixture when it is played up to `octaves` faster or slower."""
-        return round(self.length * self.material.rate / self.rate * 2 ** self.rng.uniform(-octaves, octaves))
-
-    def _spectrum(self, source: Floats, colour_db: float) -> Complexes:
-        """The source stretched to the mixture's length, under a random smooth filter."""
-        samples = np.resize(soxr.resample(source, len(source), self.length, "LQ"), self.length)
-        orders = np.arange(1, 5)
-        curve = self.rng.normal(size=4) / orders @ np.cos(np.outer(orders, np.linspace(0, np.pi, self.stft.bins)))
-        return self.stft.forward(samples) * (10 ** (colour_db / 20 * curve)).astype(np.float32)
-
-    def _speech(self) -> Complexes:
-        utterances = self._pick(self.material.speech, self.speakers)
-        spectrum = self._spectrum(noise_excerpt(utterances, self._source_length(0.35), self.rng), colour_db=5)
-        return _unit(spectrum * self._band_pass() if self.rng.random() < 0.2 else spectrum)
-
-    def _noise(self) -> Complexes:
-        rng, length = self.rng, self._source_length(0.5)
-        draw = rng.random() * (1 if self.material.noises else 0.18)
-        if draw < 0.12:
-            self.kinds.append("babble")
-            talkers = self._pick(self.material.speech, self.speakers) + self._pick(self.material.speech, self.speakers)
-            source = babble(talkers, length, rng)
-        elif draw < 0.18:
-            self.kinds.append("white")
-            source = rng.standard_normal(length, np.float32)
-        else:
-            source = noise_excerpt(self._pick(self.material.noises, self.kinds), length, rng)
-        spectrum = self._spectrum(source, colour_db=8)
-        if rng.random() < 0.3:  # a random envelope, from frame-long bursts to slow swells
-            frames = np.arange(len(spectrum))
-            envelope = np.interp(frames / 2 ** rng.uniform(0, 5), frames, rng.normal(size=len(frames)))
-            spectrum *= np.exp(envelope * rng.uniform(0.3, 1.5))[:, None]
-        return _unit(spectrum)
-
-    def _band_pass(self) -> Floats:
-        """The response of a telephone line or a cheap microphone."""
-        hertz = (np.arange(self.stft.bins) + 0.5) * BIN_HZ
-        low, high = self.rng.uniform(100, 400), self.rng.uniform(3200, self.rate / 2)
-        return (1 / np.sqrt((1 + (low / hertz) ** 6) * (1 + (hertz / high) ** 40))).astype(np.float32)
-
-
-def _unit(spectrum: Complexes) -> Complexes:
-    return spectrum / (float(np.linalg.norm(spectrum)) + 1e-20)

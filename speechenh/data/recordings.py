@@ -1,0 +1,86 @@
+"""Recordings that training reads a few seconds at a time, so that a corpus of any size fits in memory."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from speechenh.arrays import Floats
+from speechenh.data.datadir import DataDir
+from speechenh.data.mixing import rms
+from speechenh.data.noises import find_noises
+from speechenh.errors import InputError
+from speechenh.io.audio import open_audio, read_mono
+from speechenh.io.audio_source import AudioSource
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """A span of mono audio, read without its DC offset and at an RMS of 1."""
+
+    source: AudioSource | Floats
+    label: str  # its speaker, or its kind of noise
+    rate: int
+    length: int
+    level: float
+    offset: float = 0.0
+    first: int = 0
+
+    @classmethod
+    def in_memory(cls, samples: Floats, label: str, rate: int) -> "Recording":
+        return cls(samples, label, rate, len(samples), rms(samples))
+
+    @classmethod
+    def on_disk(cls, source: AudioSource, label: str, role: str) -> "Recording":
+        """Reads it through once, so that a fault shows now and not hours into training."""
+        length, total, squares = 0, 0.0, 0.0
+        with open_audio(source) as audio:
+            for chunk in audio.chunks(2**18):
+                mono = chunk.mean(axis=1, dtype=np.float64)
+                length, total, squares = length + len(mono), total + mono.sum(), squares + np.square(mono).sum()
+        offset = float(total / length)
+        if (variance := float(squares / length) - offset**2) <= 1e-12 * offset**2:
+            raise InputError(f"{source}: {role} is silent; remove it from the training data")
+        return cls(source, label, audio.rate, length, variance**0.5, offset)
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
+
+    def span(self, start: int, length: int) -> "Recording":
+        return replace(self, first=self.first + start, length=min(length, self.length - start))
+
+    def random_span(self, length: int, rng: np.random.Generator) -> "Recording":
+        """All of it, if it is shorter."""
+        return self.span(int(rng.integers(max(self.length - length, 0) + 1)), length)
+
+    def read(self, rate: float | None = None) -> Floats:
+        if isinstance(self.source, AudioSource):
+            start, end = (self.source.start + sample / self.rate for sample in (self.first, self.first + self.length))
+            samples = np.resize(read_mono(replace(self.source, start=start, end=end))[0], self.length)
+        else:
+            samples = self.source[self.first : self.first + self.length]
+        samples = (samples.astype(np.float32, copy=False) - self.offset) / self.level
+        return samples if rate in (None, self.rate) else soxr.resample(samples, self.rate, rate, "MQ")
+
+
+def _surveyed(sources: Iterable[tuple[AudioSource, str, str]], threads: int) -> list[Recording]:
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return list(pool.map(lambda source: Recording.on_disk(*source), sources))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def speech_recordings(data: DataDir, table: str = "wav.scp", threads: int = 1) -> list[Recording]:
+    speakers = data.table("utt2spk")
+    return _surveyed(((data.audio(name, table), speakers[name], name) for name in data.ids), threads)
+
+
+def folder_recordings(folder: Path | None, threads: int = 1) -> list[Recording]:
+    """Noises or impulse responses, labelled by their kinds."""
+    kinds = find_noises(folder) if folder else {}
+    return _surveyed(((AudioSource(path), kind, "it") for kind, paths in kinds.items() for path in paths), threads)

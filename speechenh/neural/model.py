@@ -1,0 +1,52 @@
+"""A network with its weights, and its place in a model file."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from speechenh.arrays import Complexes, Floats
+from speechenh.dsp.bands import BINS
+from speechenh.io.model import Model, named
+from speechenh.neural.engine import Engine, Weights
+from speechenh.neural.features import Features, features_of
+from speechenh.neural.filtering import by_band
+from speechenh.neural.migration import from_format_1
+from speechenh.neural.network import run_network
+from speechenh.neural.settings import NetworkSettings
+
+PREFIX = "network/"
+
+
+@dataclass(frozen=True)
+class Network:
+    settings: NetworkSettings
+    weights: Weights
+
+    @classmethod
+    def untrained(cls, settings: NetworkSettings, seed: int = 0) -> "Network":
+        weights: Weights = {}
+        probe = features_of(np.ones((1, BINS), np.complex64), settings)
+        run_network(Engine(weights, np.random.default_rng(seed)), probe.grouped, settings)
+        return cls(settings, weights)
+
+    @classmethod
+    def from_model(cls, model: Model) -> "Network":
+        if "classifier" in model.settings:
+            settings, weights = from_format_1(model)
+        else:
+            settings, weights = NetworkSettings(**model.settings["network"]), named(model.arrays, PREFIX)
+        network = cls(settings, {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()})
+        if not np.isfinite(network.run(np.ones((1, BINS), np.complex64))[1]).all():  # checks the shapes too
+            raise ValueError("its weights are not finite")
+        return network
+
+    def to_model(self) -> Model:
+        """A guided model that has no HMMs."""
+        arrays = {PREFIX + name: array.astype(np.float16) for name, array in self.weights.items()}
+        return Model("guided", {"network": asdict(self.settings)}, arrays)
+
+    def run(self, spectrum: Complexes) -> tuple[Features, Floats]:
+        """For (frames, bins), the features, and the outputs as (outputs, frames, bands)."""
+        features = features_of(spectrum, self.settings)
+        outputs = run_network(Engine(self.weights), features.grouped, self.settings)
+        return features, by_band(outputs, self.settings)

@@ -1,0 +1,100 @@
+"""How far an enhanced spectrum is from the clean one.
+
+Most terms are the logarithm of a relative error, so that a decibel gained counts alike at every SNR.
+"""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from speechenh.dsp.bands import BINS, RATE
+from speechenh.dsp.mel import mel_filters
+from speechenh.neural.train.settings import LossSettings
+
+LOUDNESS_EXPONENT = 0.23  # Zwicker's law
+INAUDIBLE = 1e-5  # of the mean power of speech
+MASKED = 0.2  # of the softer loudness: differences within it are not heard
+QUARTER_SECOND, ENVELOPE_FRAMES = 16, 24
+PLAIN_SNR, TOLERATED_LOSS = 10.0, 0.6  # as ratios of power
+
+
+def _power(spectrum: Tensor) -> Tensor:
+    return torch.addcmul(spectrum[0].square(), spectrum[1], spectrum[1])
+
+
+def _log_relative(error: Tensor, total: Tensor, negligible: float) -> Tensor:
+    return torch.log(error / (total + 1e-12) + negligible)
+
+
+@cache
+def _to_mel(device: torch.device) -> Tensor:
+    return torch.tensor(mel_filters(48, BINS, RATE, 100).T.copy(), device=device)
+
+
+def spectral_loss(output: Tensor, clean: Tensor, noisy: Tensor, weights: LossSettings) -> Tensor:
+    """Each spectrum is (2, frames, bins): the real and the imaginary part."""
+    if output.shape[2] > BINS:
+        output, high_output = output.split([BINS, output.shape[2] - BINS], dim=2)
+        high_error, high_total = (high_output - clean[..., BINS:]).square().sum(), clean[..., BINS:].square().sum()
+        clean, noisy = clean[..., :BINS], noisy[..., :BINS]
+        high_band = _log_relative(high_error, high_total + 1e-4 * clean.square().sum(), 1e-2)
+    else:
+        high_error = high_band = output.new_zeros(())
+    ours, speech = _power(output), _power(clean)
+    agreement = (output * clean).sum(dim=0)
+    waveform = _log_relative((output - clean).square().sum() + high_error, speech.sum(), 1e-3)
+    to_mel = _to_mel(output.device)[: output.shape[2]]
+    our_mel, speech_mel = ours @ to_mel, speech @ to_mel
+    return (
+        weights.waveform * waveform
+        + weights.compressed * _compressed_error(ours, speech, agreement)
+        + weights.loudness * _loudness_error(our_mel, speech_mel, weights.added_sound)
+        + weights.envelope * _envelope_error(our_mel, speech_mel)
+        + weights.high_band * high_band
+        + weights.lost_voice * _lost_voice(ours, speech, _power(noisy - clean))
+    )
+
+
+def _compressed_error(ours: Tensor, speech: Tensor, agreement: Tensor) -> Tensor:
+    """Mostly of the magnitudes; three tenths of it sees the phase."""
+    floor = 1e-7 * speech.mean() + 1e-20
+    ours, speech = ours + floor, speech + floor
+    our_magnitude, magnitude = (torch.exp(0.15 * torch.log(power)) for power in (ours, speech))
+    cosine = (agreement + floor) * ours.rsqrt() * speech.rsqrt()
+    total = magnitude.square().sum()
+    error = (our_magnitude * (our_magnitude - magnitude * (1.4 + 0.6 * cosine))).sum() + total
+    return _log_relative(error, total, 1e-2)
+
+
+def _loudness_error(our_mel: Tensor, speech_mel: Tensor, added_sound: float) -> Tensor:
+    """The worst frames count most."""
+    threshold = INAUDIBLE * speech_mel.mean() + 1e-12
+    ours, target = ((power + threshold) ** LOUDNESS_EXPONENT for power in (our_mel, speech_mel))
+    heard = added_sound * torch.relu(ours - (1 + MASKED) * target) + torch.relu(target - (1 + MASKED) * ours)
+    typical = (heard.square().sum(dim=1).square().mean() + 1e-24).sqrt()
+    return _log_relative(typical, target.square().sum(dim=1).mean(), 1e-3)
+
+
+def _envelope_error(our_mel: Tensor, speech_mel: Tensor) -> Tensor:
+    """One less the correlation in each band over 384 ms, so that weak bands count as much as loud ones."""
+    floor = INAUDIBLE * speech_mel.mean() + 1e-12
+    ours, target = (
+        (power + floor).sqrt().unfold(0, ENVELOPE_FRAMES, ENVELOPE_FRAMES // 2) for power in (our_mel, speech_mel)
+    )
+    ours, target = ours - ours.mean(dim=2, keepdim=True), target - target.mean(dim=2, keepdim=True)
+    variation, faint = target.square().sum(dim=2), 10 * ENVELOPE_FRAMES * floor
+    correlation = ((ours * target).sum(dim=2) + faint) * (
+        (ours.square().sum(dim=2) + faint) * (variation + faint)
+    ).rsqrt()
+    spoken = variation / (variation + faint)
+    return _log_relative((spoken * (1 - correlation)).sum(), spoken.sum(), 2e-2)
+
+
+def _lost_voice(ours: Tensor, speech: Tensor, noise: Tensor) -> Tensor:
+    """In decibels, unlike the other terms, so that it still pulls when a voice has been erased altogether."""
+    kept, voice, rest = (
+        power.sum(dim=1).unfold(0, QUARTER_SECOND, QUARTER_SECOND // 2).sum(dim=1) for power in (ours, speech, noise)
+    )
+    plain = (voice > PLAIN_SNR * rest) & (voice > 1e-3 * voice.mean())
+    return (plain * torch.relu(torch.log((TOLERATED_LOSS * voice + 1e-12) / (kept + 1e-6 * voice + 1e-12)))).mean()

@@ -1,0 +1,82 @@
+"""The network's layers in PyTorch, on (examples, frames, groups, channels)."""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from speechenh.arrays import Floats
+from speechenh.neural.engine import Weights
+
+Tensors = dict[str, Tensor]
+
+
+def _transposed(name: str, weight: Floats) -> Floats:
+    """PyTorch's Muon takes a matrix as (outputs, inputs)."""
+    return (weight.T if name.endswith(".matrix") else weight).copy()
+
+
+def to_torch(weights: Weights, device: torch.device | str = "cpu") -> Tensors:
+    return {name: torch.from_numpy(_transposed(name, weight)).to(device) for name, weight in weights.items()}
+
+
+def from_torch(tensors: Tensors) -> Weights:
+    return {name: _transposed(name, tensor.cpu().numpy()) for name, tensor in tensors.items()}
+
+
+def _turned(x: Tensor, causal: bool) -> Tensor:
+    """Reverses time in the channels that run backwards, so that one loop serves both directions."""
+    forwards, backwards = x.chunk(2, dim=-1)
+    return x if causal else torch.cat([forwards, backwards.flip(1)], dim=-1)
+
+
+def _gated(gates: Tensor, values: Tensor, bias: Tensor, causal: bool) -> tuple[Tensor, Tensor]:
+    """The share of the state that each frame keeps, and what it adds."""
+    z = gates + bias[:, None]
+    kept = 0.5 - 0.5 * z * torch.rsqrt(1 + z * z)
+    return _turned(kept, causal), _turned((1 - kept) * values, causal)
+
+
+@cache
+def _compiled_gated() -> Callable[..., tuple[Tensor, Tensor]]:
+    return torch.compile(_gated)
+
+
+class TorchLayers:
+    """Implements `network.Layers`.
+
+    Each example has its own view of the weights, so one backward pass gives each example's gradient.
+    """
+
+    def __init__(self, tensors: Tensors, examples: int, compile: bool = False) -> None:
+        self.weights = {name: each.expand(examples, *each.shape).requires_grad_() for name, each in tensors.items()}
+        self._gated = _compiled_gated() if compile else _gated
+
+    def dense(self, name: str, x: Tensor, channels: int, scale: float = 1.0, plus: Tensor | None = None) -> Tensor:
+        out = torch.bmm(x.flatten(1, 2), self.weights[f"{name}.matrix"].mT)
+        return (out if plus is None else out.add_(plus.flatten(1, 2))).unflatten(1, x.shape[1:3])
+
+    def bias(self, name: str, x: Tensor, rectify: bool = False) -> Tensor:
+        x = x + self.weights[f"{name}.bias"][:, None]
+        return x.relu_() if rectify else x
+
+    def convolve(self, name: str, x: Tensor, causal: bool) -> Tensor:
+        outputs = []
+        for image, taps, bias in zip(x, self.weights[f"{name}.taps"], self.weights[f"{name}.bias"], strict=True):
+            kernels, padding = taps.permute(2, 0, 1)[:, None], (2 if causal else 1, 1)
+            out = functional.conv2d(image[None].permute(0, 3, 1, 2), kernels, padding=padding, groups=len(kernels))
+            out = out.permute(0, 2, 3, 1).squeeze(0)
+            outputs.append(((out[: len(image)] if causal else out) + bias).relu_())
+        return torch.stack(outputs)
+
+    def recur(self, name: str, gates: Tensor, values: Tensor, causal: bool) -> Tensor:
+        kept, added = self._gated(gates, values, self.weights[f"{name}.bias"].contiguous(), causal)
+        states = [torch.zeros_like(added[:, 0])]
+        for share, new in zip(kept.unbind(1), added.unbind(1), strict=True):
+            states.append(torch.addcmul(new, share, states[-1]))
+        return _turned(torch.stack(states[1:], dim=1), causal)
+
+    def regroup(self, x: Tensor, groups: int) -> Tensor:
+        return x.reshape(*x.shape[:2], groups, -1)
