@@ -1,8 +1,11 @@
 """The HMM steps against Kaldi's binaries on GRID s1, one job each, in CPU seconds with every process start counted.
 
 Both train on the same features, to 5-state triphones of the same size. Kaldi follows its usual scripts, with the
-monophone schedule shortened and silence words at both ends, without which its flat start loses the silence.
+monophone schedule shortened. Like ours, its flat start finds the silence by energy, or speech phones would swallow it.
 Its triphones take the usual 34 passes; ours take the 8 that the steps default to.
+
+Both decode with the same uniform phone loop or grammar. Each side's acoustic scale and insertion penalty, and Kaldi's
+self-loop scale, are tuned on every fifth training sentence, with models trained on the others.
 """
 
 import math
@@ -10,23 +13,44 @@ import resource
 import shlex
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from benchmarks.table import Row
+from speechenh.arrays import Floats
+from speechenh.data.archive import read_array
 from speechenh.data.datadir import read_data_dir, write_data_dir
-from speechenh.hmm.grammar import Grammar, read_grammar, word_loop
-from speechenh.hmm.lexicon import SILENCE, Lexicon, phones_of, read_lexicon
+from speechenh.hmm.grammar import read_grammar, word_loop
+from speechenh.hmm.lexicon import SILENCE, phones_of, read_lexicon
 from speechenh.io.audio import read_mono, write_audio
 from speechenh.io.text import read_table, write_table
 from speechenh.metrics.accuracy import accuracy
 
 ROOT = Path(__file__).resolve().parent.parent
 CONF = ROOT / "recipes/grid/conf"
+LEXICON = read_lexicon(CONF / "lexicon.txt")
+SYMBOLS = ["<eps>", *phones_of(LEXICON), "<sil>", *LEXICON]  # Kaldi's numbers; the phone loop's words are phones
 STATES, LEAVES, GAUSSIANS, MONO_GAUSSIANS = 5, 696, 3000, 400
 FEATS = "scp:train/feats.scp"
 SCALES = "--transition-scale=1.0 --self-loop-scale=0.1"
 ALIGN = f"gmm-align-compiled {SCALES} --acoustic-scale=0.1 --beam=10 --retry-beam=40"
 ALIGN_OURS = "speechenh-tool hmm decode tri/final.npz train aligned --adapt none --graph transcript"
+MOST_TUNING_SENTENCES = 40
+
+Arc = tuple[int, int, str, str, float]  # from, to, input, output, cost
+
+
+class Weights(NamedTuple):
+    scale: float  # of the acoustic log-likelihoods
+    bonus: float  # log weight for each phone: minus the insertion penalty
+    self_loops: float = 1.0  # Kaldi's --self-loop-scale. Ours are never scaled
+
+
+OUR_WEIGHTS = [Weights(*one) for one in product((0.05, 0.1, 0.2), (-4, -2, 0, 2))]
+KALDI_WEIGHTS = [one._replace(self_loops=scale) for scale in (1.0, 0.1) for one in OUR_WEIGHTS]
 
 KALDI_TRAINING = f"""
 align() {{ {ALIGN} $1 ark:graphs {FEATS} ark:ali; }}
@@ -81,71 +105,115 @@ def prepare_audio(corpus: Path, folder: Path) -> None:
         write_data_dir(folder / f"{part}_audio", data.tables | {"wav.scp": {key: str(files[key]) for key in files}})
 
 
-def prepare_kaldi(folder: Path, lexicon: Lexicon, symbols: list[str]) -> None:
-    """Kaldi's lang files. `symbols` holds the phones from 1, then the words; the phone loop's words are phones."""
-    phones = phones_of(lexicon)
+def write_lines(file: Path, lines: list[str]) -> None:
+    file.write_text("".join(f"{line}\n" for line in lines))
+
+
+def write_fst(folder: Path, name: str, arcs: list[Arc], finals: set[int]) -> None:
+    lines = [f"{a} {b} {SYMBOLS.index(read)} {SYMBOLS.index(said)} {cost}" for a, b, read, said, cost in arcs]
+    write_lines(folder / f"{name}.txt", [*lines, *map(str, finals)])
+    cpu_seconds(f"fstcompile {name}.txt | fstarcsort --sort_type=olabel >{name}.fst", folder)
+
+
+def word_arcs() -> list[Arc]:
+    """The lexicon. The first arc is optional silence."""
+    arcs: list[Arc] = [(0, 0, SILENCE, "<eps>", math.log(2))]
+    for word, (pronunciation,) in (LEXICON | {"<sil>": [SILENCE]}).items():
+        spelling = pronunciation.split()
+        path = [0, *range(len(arcs), len(arcs) + len(spelling) - 1), 0]
+        arcs += [(path[i], path[i + 1], phone, "<eps>" if i else word, 0.0) for i, phone in enumerate(spelling)]
+    return arcs
+
+
+def prepare_kaldi(folder: Path) -> None:
+    """Kaldi's lang files."""
+    phones = phones_of(LEXICON)
     numbers = range(1, len(phones) + 1)
-
-    def write(name: str, lines: list[str]) -> None:
-        (folder / name).write_text("".join(f"{line}\n" for line in lines))
-
-    def write_fst(name: str, arcs: list[tuple[int, int, str, str, float]], finals: set[int]) -> None:
-        lines = [f"{a} {b} {symbols.index(read)} {symbols.index(said)} {cost}" for a, b, read, said, cost in arcs]
-        write(f"{name}.txt", [*lines, *map(str, finals)])
-        cpu_seconds(f"fstcompile {name}.txt | fstarcsort --sort_type=olabel >{name}.fst", folder)
-
-    def write_grammar(name: str, grammar: Grammar) -> None:
-        write_fst(name, [(a, b, word, word, -weight) for a, b, word, weight in grammar.arcs], grammar.finals)
-
     states = [
         f"<State> {i} <PdfClass> {i} <Transition> {i} 0.75 <Transition> {i + 1} 0.25 </State>" for i in range(STATES)
     ]
     head = f"<Topology> <TopologyEntry> <ForPhones> {' '.join(map(str, numbers))} </ForPhones>"
-    write("topo", [head, *states, f"<State> {STATES} </State> </TopologyEntry> </Topology>"])
-    write("sets.int", list(map(str, numbers)))
-    write("roots.int", [f"shared split {number}" for number in numbers])
-    arcs = [(0, 0, SILENCE, "<eps>", math.log(2))]
-    for word, (pronunciation,) in (lexicon | {"<sil>": [SILENCE]}).items():
-        spelling = pronunciation.split()
-        path = [0, *range(len(arcs), len(arcs) + len(spelling) - 1), 0]
-        arcs += [(*path[i : i + 2], phone, "<eps>" if i else word, 0.0) for i, phone in enumerate(spelling)]  # type: ignore[misc]
-    write_fst("words", arcs, {0})
-    write_fst("plain", arcs[1:], {0})  # optional silence beside silence words cannot be determinised
-    write_fst("phones", [(0, 0, phone, phone, 0.0) for phone in phones], {0})
-    write_grammar("grammar", read_grammar(CONF / "grammar.txt"))
-    write_grammar("loop", word_loop(phones))
-    for name, padding in (("text.int", []), ("padded.int", ["<sil>"] * 6)):
-        texts = {key: [*padding, *text.split(), *padding] for key, text in read_table(folder / "train/text").items()}
-        write_table(folder / name, {key: " ".join(str(symbols.index(word)) for word in texts[key]) for key in texts})
+    write_lines(folder / "topo", [head, *states, f"<State> {STATES} </State> </TopologyEntry> </Topology>"])
+    write_lines(folder / "sets.int", list(map(str, numbers)))
+    write_lines(folder / "roots.int", [f"shared split {number}" for number in numbers])
+    write_fst(folder, "words", word_arcs(), {0})
+    write_fst(folder, "plain", word_arcs()[1:], {0})  # optional silence beside silence words cannot be determinised
+    for name, grammar in (("text", read_grammar(CONF / "grammar.txt")), ("phones", word_loop(phones))):
+        write_fst(folder, name, [(a, b, word, word, -weight) for a, b, word, weight in grammar.arcs], grammar.finals)
+    texts, features = read_table(folder / "train/text"), read_table(folder / "train/feats.scp")
+    plain = {key: text.split() for key, text in texts.items()}
+    padded = {key: with_silences(words, read_array(features[key])[:, 0]) for key, words in plain.items()}
+    for name, table in (("text.int", plain), ("padded.int", padded)):
+        write_table(folder / name, {key: " ".join(str(SYMBOLS.index(word)) for word in table[key]) for key in table})
+
+
+def with_silences(words: list[str], energy: Floats) -> list[str]:
+    """As many silence words at each end as make Kaldi's equal alignment put the speech where the energy is."""
+    low, high = np.percentile(energy, [10, 90])
+    loud = np.flatnonzero(np.convolve(energy > (low + high) / 2, np.ones(11), "same") == 11)
+    frames_a_phone = (loud[-1] - loud[0]) / sum(len(LEXICON[word][0].split()) for word in words)
+    before, after = (["<sil>"] * round(frames / frames_a_phone) for frames in (loud[0], len(energy) - loud[-1]))
+    return [*before, *words, *after]
+
+
+def prepare_tuning(folder: Path, tuning: Path) -> None:
+    """Both sides' models again, with a test set cut from the training sentences."""
+    data = read_data_dir(folder / "train")
+    held_out = data.subset(data.ids[4::5])
+    write_data_dir(tuning / "train", data.subset(set(data.ids) - set(held_out.ids)).tables)
+    write_data_dir(tuning / "test", held_out.spread(MOST_TUNING_SENTENCES).tables)
+    prepare_kaldi(tuning)
+    cpu_seconds(OUR_TRAINING + KALDI_TRAINING, tuning)
+
+
+def accuracy_of(folder: Path, unit: str, heard: dict[str, list[str]]) -> float:
+    truth = {key: text.split() for key, text in read_table(folder / "test/text").items()}
+    if unit == "phones":
+        truth = {key: " ".join(LEXICON[word][0] for word in truth[key]).split() for key in truth}
+    return accuracy(truth.values(), ([one for one in heard.get(key, []) if one != SILENCE] for key in truth))
+
+
+def decode_ours(folder: Path, unit: str, weights: Weights) -> tuple[float, float]:
+    """The accuracy of `phones` from the phone loop or of `text` from the grammar, and the seconds that it took."""
+    graph = "phones" if unit == "phones" else 'grammar --grammar "$CONF/grammar.txt"'
+    options = f"--adapt none --graph {graph} --scale {weights.scale} --phone-bonus={weights.bonus}"
+    seconds = cpu_seconds(f"speechenh-tool hmm decode tri/final.npz test {unit} {options}", folder)
+    heard = {key: text.split() for key, text in read_table(folder / unit / unit).items()}
+    return accuracy_of(folder, unit, heard), seconds
+
+
+def decode_kaldi(folder: Path, unit: str, weights: Weights) -> tuple[float, float]:
+    """Likewise. Compiling the graph is not counted."""
+    arcs = [(0, 0, phone, phone, 0.0) for phone in phones_of(LEXICON)] if unit == "phones" else word_arcs()
+    write_fst(folder, "spelling", [(*arc[:4], arc[4] - weights.bonus) for arc in arcs], {0})
+    scales = f"--transition-scale=1.0 --self-loop-scale={weights.self_loops}"
+    cpu_seconds(f"compile-graph {scales} tri.tree tri.mdl spelling.fst {unit}.fst HCLG.fst", folder)
+    options = f"--beam={16 if unit == 'phones' else 24} --acoustic-scale={weights.scale}"
+    seconds = cpu_seconds(f"gmm-decode-faster {options} tri.mdl HCLG.fst scp:test/feats.scp ark,t:heard", folder)
+    heard = {key: [SYMBOLS[int(i)] for i in text.split()] for key, text in read_table(folder / "heard").items()}
+    return accuracy_of(folder, unit, heard), seconds
+
+
+def decoding(folder: Path, tuning: Path, unit: str) -> Row:
+    qualities, seconds = [], []
+    for decode, candidates in ((decode_ours, OUR_WEIGHTS), (decode_kaldi, KALDI_WEIGHTS)):
+        tried = {weights: decode(tuning, unit, weights)[0] for weights in candidates}
+        best = max(tried, key=tried.__getitem__)
+        percent, spent = decode(folder, unit, best)
+        qualities.append(f"{percent:.1f}% (scale {best.scale}, bonus {best.bonus}, self-loops {best.self_loops:g})")
+        seconds.append(spent)
+    title = (
+        f"Decoding {len(read_table(folder / 'test/text'))} sentences, {'phone loop' if unit == 'phones' else 'grammar'}"
+    )
+    return Row(title, "Kaldi gmm-decode-faster", seconds[0], seconds[1], *qualities)
 
 
 def run(peers: Path, data: Path, work: Path) -> list[Row]:
-    folder = work.absolute() / "kaldi"
+    folder, tuning = work.absolute() / "kaldi", work.absolute() / "tuning"
     folder.mkdir(parents=True, exist_ok=True)
-    lexicon = read_lexicon(CONF / "lexicon.txt")
-    symbols = ["<eps>", *phones_of(lexicon), "<sil>", *lexicon]
 
     def race(title: str, peer: str, ours: str, theirs: str) -> Row:
         return Row(title, f"Kaldi {peer}", cpu_seconds(ours, folder), cpu_seconds(theirs, folder))
-
-    def decoding(unit: str, options: str, graph: str, beam: int) -> Row:
-        cpu_seconds(f"compile-graph {SCALES} tri.tree tri.mdl {graph} HCLG.fst", folder)
-        row = race(
-            "", "",
-            f"speechenh-tool hmm decode tri/final.npz test {unit} --adapt none {options}",
-            f"gmm-decode-faster --beam={beam} --acoustic-scale=0.1 tri.mdl HCLG.fst scp:test/feats.scp ark,t:heard",
-        )  # fmt: skip
-        truth = {key: text.split() for key, text in read_table(folder / "test/text").items()}
-        if unit == "phones":
-            truth = {key: " ".join(lexicon[word][0] for word in truth[key]).split() for key in truth}
-        ours = {key: text.split() for key, text in read_table(folder / unit / unit).items()}
-        theirs = {key: [symbols[int(i)] for i in text.split()] for key, text in read_table(folder / "heard").items()}
-        scores = [
-            f"{accuracy(truth.values(), ([x for x in heard.get(key, []) if x != SILENCE] for key in truth)):.1f}%"
-            for heard in (ours, theirs)
-        ]
-        title = "Decoding 200 sentences, " + ("phone loop" if unit == "phones" else "grammar")
-        return Row(title, "Kaldi gmm-decode-faster", row.our_seconds, row.peer_seconds, *scores)
 
     prepare_audio(data.absolute() / "grid", folder)
     features = race(
@@ -154,7 +222,8 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
         "for x in train test; do compute-mfcc-feats --frame-shift=5 --num-ceps=23 --use-energy=false --dither=0 "
         "scp:${x}_audio/wav.scp ark:- | add-deltas --delta-order=1 --delta-window=4 ark:- ark:$x.ark; done",
     )  # fmt: skip
-    prepare_kaldi(folder, lexicon, symbols)
+    prepare_kaldi(folder)
+    prepare_tuning(folder, tuning)
     return [
         features,
         race("Flat start to triphones, 800 sentences", "gmm-* training", OUR_TRAINING, KALDI_TRAINING),
@@ -169,6 +238,6 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
             "compile-train-graphs tri.tree tri.mdl words.fst ark:text.int ark:- | "
             f"{ALIGN} tri.mdl ark:- {FEATS} ark:ali",
         ),
-        decoding("phones", "--graph phones", "phones.fst loop.fst", 16),
-        decoding("text", '--graph grammar --grammar "$CONF/grammar.txt"', "words.fst grammar.fst", 24),
+        decoding(folder, tuning, "phones"),
+        decoding(folder, tuning, "text"),
     ]  # fmt: skip
