@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -22,6 +23,16 @@ class BuildWithScripts(build_py):
         shutil.rmtree(share, ignore_errors=True)
         for folder in ("steps", "utils", "recipes/template"):
             shutil.copytree(folder, share / folder, ignore=shutil.ignore_patterns("__pycache__", "data", "exp", ".*"))
+        if Path(".git").exists() and shutil.which("git"):  # for the reports' provenance
+            describe = [
+                "git",
+                "describe",
+                "--always",
+                "--abbrev=40",
+                "--exclude=*",
+                "--dirty=, with uncommitted changes",
+            ]
+            (share / "commit").write_bytes(subprocess.run(describe, capture_output=True).stdout)
 
 
 kernels = [

@@ -14,7 +14,7 @@ init=               # PATH: the model to start from; by default the shipped one
 from_scratch=false  # start from random weights
 device=             # cpu or cuda; by default cuda if --ngpu is above 0
 ngpu=0              # N: GPUs to ask $cmd for, with a process on each
-processes=1         # N: processes that share the --nj threads, on a CPU
+processes=1         # N: processes that share the job's threads, on a CPU
 compile=false       # use torch.compile, which needs a C++ compiler and pays in runs of an hour
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
@@ -26,7 +26,8 @@ elif [ "$device" = cuda ]; then
   ngpu=1 processes=1
 fi
 [ "$processes" -ge 1 ] || die "--processes must be 1 or more"
-needs=(--num-threads "$nj" --mem "$((3 * processes))G")
+threads=$(job_threads)
+needs=(--num-threads "$threads" --mem "$((3 * processes))G")
 if [ "$ngpu" -gt 0 ]; then needs+=(--gpu "$ngpu"); fi
 program=(speechenh-tool)
 if [ "$processes" -gt 1 ]; then
@@ -38,4 +39,4 @@ launch "${needs[@]}" "$out/log/classifier" 1 "${program[@]}" guided classifier "
   ${noise_dir:+--noise-dir "$noise_dir"} ${room_dir:+--room-dir "$room_dir"} ${valid:+--valid "$valid"} \
   ${train_config:+--config "$train_config"} ${set:+--set "$set"} ${steps:+--steps "$steps"} ${seed:+--seed "$seed"} \
   ${init:+--init "$init"} --from-scratch="$from_scratch" --device "${device:-cpu}" --compile="$compile" \
-  --threads "$(((nj + processes - 1) / processes))"
+  --threads "$(((threads + processes - 1) / processes))"

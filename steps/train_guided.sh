@@ -12,9 +12,10 @@ device=        # cpu or cuda; by default cuda if --ngpu is above 0
 ngpu=0         # N: GPUs to ask $cmd for
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+threads=$(job_threads)
 
 "$(dirname "$0")/train_classifier.sh" --noise-dir "$noise_dir" --valid "$valid" --train-config "$train_config" \
   --steps "$steps" --seed "$seed" --device "$device" --ngpu "$ngpu" "$data" "$out"
-launch --num-threads "$nj" --mem 3G "$out/log/guidance" 1 speechenh-tool guided guidance "$data" "$out/classifier.npz" \
-  "$out/guided.npz" --threads "$nj" ${noise_dir:+--noise-dir "$noise_dir"} ${valid:+--valid "$valid"} \
+launch --num-threads "$threads" --mem 3G "$out/log/guidance" 1 speechenh-tool guided guidance "$data" "$out/classifier.npz" \
+  "$out/guided.npz" --threads "$threads" ${noise_dir:+--noise-dir "$noise_dir"} ${valid:+--valid "$valid"} \
   ${hmm:+--hmm "$hmm"} ${seed:+--seed "$seed"}

@@ -1,6 +1,5 @@
 """What a report came from: code, settings, seeds, data and packages. It names no folder above a path's last part."""
 
-import json
 import os
 import platform
 import re
@@ -31,7 +30,9 @@ def provenance(results: Results, settings: dict[str, str]) -> Provenance:
     run = {
         "Date": f"{datetime.now(UTC):%Y-%m-%d}",
         "speechenh": metadata.version("speechenh"),
-        "Commit": _commit_of(Path(speechenh.__file__)) or _installed_commit() or "unknown: not installed from Git",
+        "Commit": _commit_of(Path(speechenh.__file__))
+        or _installed_commit()
+        or "unknown: not built from a Git checkout",
         "Python": platform.python_version(),
         "Platform": f"{platform.system()} {platform.machine()}",
     }
@@ -61,8 +62,9 @@ def _commit_of(file: Path) -> str | None:
 
 
 def _installed_commit() -> str | None:
-    origin = json.loads(metadata.distribution("speechenh").read_text("direct_url.json") or "{}")
-    return origin.get("vcs_info", {}).get("commit_id")
+    """setup.py notes it."""
+    file = Path(speechenh.__file__).parent / "share/commit"
+    return file.read_text().strip() if file.exists() else None
 
 
 def _recipe_settings(options: str) -> dict[str, str]:

@@ -83,3 +83,12 @@ def test_a_failed_cancel_is_tried_again_and_then_reported(load, tmp_path, monkey
             queue.cancel_recorded(tmp_path)
     assert (tmp_path / "mix-1").exists() == (outage > 2)
     assert all("--clusters=far" in words for words in calls)
+
+
+def test_the_training_step_asks_a_cluster_for_what_one_node_has(repository, tmp_path):
+    (tmp_path / "queue").write_text('#!/bin/sh\necho "$@"\n')
+    (tmp_path / "queue").chmod(0o755)
+    options = ["--nj", "40", "--cmd", f"{tmp_path}/queue --mem 16G", "--ngpu", "1", "data", "out"]
+    asked = subprocess.check_output([repository / "steps/train_guided.sh", *options], cwd=tmp_path, text=True)
+    requests = [line.partition(" /")[0] for line in asked.splitlines()]
+    assert requests == ["--mem 16G --num-threads 4 --gpu 1", "--mem 16G --num-threads 4"]
