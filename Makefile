@@ -5,15 +5,16 @@ SHELL_SCRIPTS = .ci/run $(shell find .ci recipes steps utils -name '*.sh' -not -
 
 .PHONY: install demo test lint bench
 
-install: $(VENV)/installed
+install: $(VENV)/installed-dev
 
-$(VENV)/installed: pyproject.toml setup.py $(wildcard csrc/*)
+# The name ends in the extra to install.
+$(VENV)/installed-%: pyproject.toml setup.py $(wildcard csrc/*)
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	$(VENV)/bin/pip install --quiet --editable '.[$*]'
 	$(VENV)/bin/python -m compileall -q speechenh utils
 	touch $@
 
-demo: install
+demo: $(VENV)/installed-recipes
 	recipes/demo/run.sh
 
 test: install

@@ -12,6 +12,9 @@ from setuptools.command.build_py import build_py
 CHECKED = bool(os.environ.get("SPEECHENH_BOUNDSCHECK"))
 # These flags let loops vectorise while NaN and infinity keep their meaning. No -march: a wheel runs on any node.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd", "-ffp-contract=fast"]
+# The kernels use GCC's vector types, which Microsoft's compiler lacks. MinGW does not align its stack for AVX.
+MINGW = os.name == "nt"
+FLAGS += ["-Wa,-muse-unaligned-vector-move"] if MINGW else []
 
 
 class BuildWithScripts(build_py):
@@ -42,6 +45,7 @@ kernels = [
         include_dirs=["csrc"],
         depends=[str(header) for header in Path("csrc").glob("*.h")],
         extra_compile_args=FLAGS,
+        extra_link_args=["-static"] if MINGW else [],
     )
     for source in sorted(Path("csrc").glob("*.pyx"))
 ]
@@ -49,7 +53,7 @@ kernels = [
 setup(
     packages=find_packages(include=["speechenh*"]),
     include_package_data=False,
-    package_data={"speechenh": ["py.typed", "_kernels/*.pyi", "models/**/*", "**/*.j2", "**/*.npz"]},
+    package_data={"speechenh": ["py.typed", "_kernels/*.pyi", "models/**/*", "**/*.j2", "**/*.npz", "hmm/cmudict/*"]},
     ext_modules=cythonize(
         kernels,
         build_dir="build/checked" if CHECKED else "build/cython",
@@ -63,5 +67,5 @@ setup(
         },
     ),
     cmdclass={"build_py": BuildWithScripts},
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build_ext": {"parallel": os.cpu_count()} | ({"compiler": "mingw32"} if MINGW else {})},
 )

@@ -84,7 +84,7 @@ def whole_processes(clean: Floats, noisy: Floats, work: Path) -> str:
         runs = (command(*(word.format(work=work, n=seconds) for word in arguments)) for seconds in lengths.values())
         return [f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in runs]
 
-    enhance = ("enhance", "{work}/noisy{n}.wav", "{work}/out.wav", "--jobs", "1", "--method")
+    enhance = ("enhance", "{work}/noisy{n}.wav", "{work}/out.wav", "--overwrite", "--jobs", "1", "--method")
     rows = [[f"`enhance --method {method}`", *cells(*enhance, method)] for method in METHODS]
     rows.append(["`score`", *cells("score", "{work}/clean{n}.wav", "{work}/noisy{n}.wav")])
     rows.append(["`--help`", f"{min(command('--help')[0] for _ in range(3)):.2f} s", "", ""])
@@ -93,7 +93,7 @@ def whole_processes(clean: Floats, noisy: Floats, work: Path) -> str:
 
 def two_jobs(speech: Path, work: Path) -> str:
     runs = {
-        "`enhance`": ("enhance", speech, work / "folder"),
+        "`enhance`": ("enhance", speech, work / "folder", "--overwrite"),
         "`score`": ("score", speech, work / "folder", "--metrics", "stoi,ncm,sdr"),
     }
     seconds = {name: [command(*words, "--jobs", jobs)[0] for jobs in (1, 2)] for name, words in runs.items()}

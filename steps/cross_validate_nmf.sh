@@ -13,6 +13,7 @@ mixtures=1200          # N: random mixtures that `parts` learns from
 clean=$1 noise=$2 noisy=$3 out=$4
 
 IFS=, read -ra each_rank <<<"$ranks"
+makes "$out" "${each_rank[@]/#/rank}"
 launch --mem 2G "$out/log/cross_validate" "${#each_rank[@]}" speechenh-tool nmf cross-validate \
   "$clean" "$noisy" "$out" "${each_rank[@]}" --job JOB --method "$method" --scenarios "$scenarios" \
   --mixtures "$mixtures" --noise-dir "$noise" ${train_noise_dir:+--noise-dir "$train_noise_dir"}

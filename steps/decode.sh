@@ -14,6 +14,7 @@ max_active=600   # N: the beam narrows while more states are alive
 phone_bonus=2    # log weight added for each phone, except in forced alignment
 . "$(dirname "$0")/../utils/step.sh"
 model=$1 data=$2 out=$3
+makes "$out" text phones ali.scp words.ctm phones.ctm jobs audio
 
 split_data "$data" "$out"
 launch "$out/log/decode" "$jobs" speechenh-tool hmm decode "$model" "$out/split/JOB" "$out/jobs/JOB" \

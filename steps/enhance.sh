@@ -7,6 +7,7 @@ model=    # PATH: a bundle or a model file; by default the shipped model
 grammar=  # FILE: a word grammar, for the methods that decode
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+makes "$out" TABLES audio
 
 split_data "$data" "$out"
 launch "$out/log/enhance" "$jobs" speechenh enhance "$out/split/JOB" "$out/audio/JOB" --jobs 1 \

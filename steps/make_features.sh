@@ -6,6 +6,7 @@ window=fixed  # of the decoding features: fixed (25 ms), gaussian (the paper's 1
 voice=true    # also pitch, envelope and aperiodicity; test data needs none, and is ten times faster without
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+makes "$out" TABLES archives
 
 split_data "$data" "$out"
 launch "$out/log/features" "$jobs" speechenh-tool hmm features "$out/split/JOB" "$out/archives/JOB" \

@@ -7,4 +7,5 @@ note=          # a paragraph to put under it
 script=        # FILE: Python whose extend(report) adds tables, figures and claims
 . "$(dirname "$0")/../utils/step.sh"
 
-speechenh-tool score report --title="$title" ${note:+"--note=$note"} ${script:+"--script=$script"} -- "${!#}" "${@:1:$#-1}"
+speechenh-tool score report --title="$title" --overwrite="$overwrite" \
+  ${note:+"--note=$note"} ${script:+"--script=$script"} -- "${!#}" "${@:1:$#-1}"

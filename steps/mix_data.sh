@@ -12,6 +12,7 @@ babble_from=  # DIR: the data directory whose other speakers make the babble; by
 seed=0        # N: chooses the noise excerpts
 . "$(dirname "$0")/../utils/step.sh"
 clean=$1 out=$2
+makes "$out" TABLES audio
 
 if [[ -f $clean/spk1.scp && -z $noise_dir$noises ]]; then
   echo "  $clean holds pairs, which are used as they are" >&2

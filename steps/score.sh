@@ -11,8 +11,11 @@ outside=                          # DIR: one more system's DATA, whose row is na
 reference=$1 out=${!#} systems=("${@:2:$#-2}")
 if [ -n "$outside" ]; then systems+=("$(basename "$outside" | tr := __) (outside)=$outside"); fi
 
+jobs=$nj
+per_job "$out/scores.JOB.tsv"
+makes "$out" results.tsv utterances.tsv unscored.tsv examples.tsv "${files[@]##*/}"
 rm -f "$out/results.tsv"
 launch "$out/log/score" "$nj" speechenh-tool score audio --metrics "$metrics" --whisper "$whisper" \
   --job JOB --jobs "$nj" -- "$reference" "$out/scores.JOB.tsv" "${systems[@]}"
 speechenh-tool score summarise --jobs "$nj" -- "$reference" "$out" "${systems[@]}"
-rm "$out"/scores.*.tsv
+rm "${files[@]}"

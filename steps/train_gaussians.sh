@@ -8,6 +8,7 @@ realign_every=2  # N: passes that share an alignment
 clean=           # DIR: the features that DATA was mixed from; the first pass aligns those, to match a model to a noise
 . "$(dirname "$0")/../utils/step.sh"
 model=$1 data=$2 out=$3
+makes "$out" final.npz passes
 
 resume_launches "$out"
 split_data "$data" "$out"

@@ -11,6 +11,7 @@ gaussians=400      # N: Gaussians in all; 0 for one a state
 passes=6           # N: passes over the data
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+makes "$out" flat.npz unknown_words.txt final.npz passes
 
 resume_launches "$out"
 launch "$out/log/flat_start" 1 speechenh-tool hmm flat-start "$data" "$out/flat.npz" --states "$states" \

@@ -11,5 +11,6 @@ mixtures=1200                  # N: random mixtures that `parts` learns from
 clean=$1 out=$2
 
 IFS=, read -ra each_method <<<"$methods"
+makes "$out" "${each_method[@]/%/.npz}"
 launch --mem 2G "$out/log/train" "${#each_method[@]}" speechenh-tool nmf train "$clean" "$out" \
   --methods "$methods" --job JOB --rank "$rank" --mixtures "$mixtures" ${noise_dir:+--noise-dir "$noise_dir"}

@@ -10,6 +10,7 @@ gaussians=3000  # N: Gaussians in all, as far as the data allows
 passes=8        # N: passes over the data, for the monophones and again for the triphones
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+makes "$out" feats mono tri resynth.npz
 
 if [ -f "$data/spk1.scp" ]; then
   speechenh-tool data subset "$data" "$out/clean" --clean

@@ -9,6 +9,7 @@ gaussians=3000  # N: Gaussians in all; 0 for one a state
 passes=8        # N: passes over the data
 . "$(dirname "$0")/../utils/step.sh"
 model=$1 data=$2 out=$3
+makes "$out" tied.npz final.npz passes
 
 resume_launches "$out"
 split_data "$data" "$out"

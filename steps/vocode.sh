@@ -4,6 +4,7 @@
 #  e.g.: steps/vocode.sh data/test exp/raw
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+makes "$out" TABLES jobs
 
 split_data "$data" "$out"
 launch "$out/log/vocode" "$jobs" speechenh-tool hmm vocode "$out/split/JOB" "$out/jobs/JOB"

@@ -5,9 +5,11 @@ from importlib import import_module
 
 import pytest
 
+from speechenh.extras import MODULES_OF_EXTRA
+
 LEVELS = [
     "errors arrays",
-    "_kernels",
+    "_kernels extras",
     "dsp io",
     "data",
     "runtime metrics",
@@ -68,3 +70,22 @@ print(*{"sklearn", "matplotlib", "scipy.signal"} & set(sys.modules))
 def test_imports_that_a_release_documented_still_work(name):
     module, _, attribute = name.rpartition(".")
     assert callable(getattr(import_module(f"speechenh.{module}"), attribute))
+
+
+def test_the_plain_install_cleans_a_file_with_a_trained_model_and_names_each_extra(repository, tmp_path):
+    absent = [module for modules in MODULES_OF_EXTRA.values() for module in modules]
+    program = f"import sys; sys.modules |= dict.fromkeys({absent}); from speechenh.cli.main import main; main()"
+    sample = repository / "recipes/demo/corpus/speech/john/john-001.opus"
+
+    def complaint(*arguments):
+        command = [sys.executable, "-c", program, *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr.splitlines()
+
+    assert complaint("enhance", sample, "a.wav", "--model", repository / "tests/fixtures/format1/bundle") == []
+    for extra, arguments in {
+        "recipes": ["enhance", sample, "b.wav", "--method", "resynth"],
+        "score": ["score", sample, "a.wav"],
+        "train": ["train", sample, "model"],
+    }.items():
+        (line,) = complaint(*arguments)
+        assert line.endswith(f'pip install "speechenh[{extra}]"')

@@ -115,6 +115,7 @@ write_job_script() {
   printf '#!/usr/bin/env bash\nset -e\ncd %q\nexport PATH=%q\n' "$PWD" "$PATH"
   printf 'export OMP_NUM_THREADS=${SPEECHENH_GRANTED_THREADS:-%s} PYTHONUNBUFFERED=1\n' "$2"
   printf 'export %s_NUM_THREADS=$OMP_NUM_THREADS\n' OPENBLAS MKL
+  printf 'export SPEECHENH_OUTPUTS=%q\n' "${SPEECHENH_OUTPUTS:-}"
   printf 'mark=%q.$1.done\n' "$1"
   printf 'if [ "${2:-}" = resume ] && [ -e "$mark" ]; then echo "# Finished in an earlier run"; exit; fi\n'
   printf 'echo "#"%s\n%s\n: >"$mark"\n' "$3" "${3# }"

@@ -18,5 +18,6 @@ reads() {
 writes() {
   SPEECHENH_PROGRESS=$(python3 "$utils/stamps.py" "$0" ${stage_inputs[@]+"${stage_inputs[@]}"} -- "$@")
   [ -n "$SPEECHENH_PROGRESS" ] || exit 0
-  export SPEECHENH_PROGRESS
+  printf -v SPEECHENH_OUTPUTS '%s\n' "$@" # commands may replace what lies there
+  export SPEECHENH_PROGRESS SPEECHENH_OUTPUTS
 }

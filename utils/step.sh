@@ -3,6 +3,7 @@
 set -euo pipefail
 nj=${SPEECHENH_NJ:-$(getconf _NPROCESSORS_ONLN)}  # N: parallel jobs
 cmd=${SPEECHENH_CMD:-run.py}                      # the launcher
+overwrite=false                                   # replace outputs that exist already, whatever made them
 . "$(dirname "${BASH_SOURCE[0]}")/env.sh"
 . "$utils/parse_options.sh"
 . "$utils/jobs.sh"
@@ -25,9 +26,31 @@ check_argument_count() {
   fi
 }
 
-record_success() {
-  if [ $? -eq 0 ]; then printf '%s\n' "$step_record" >>"$SPEECHENH_PROGRESS/steps"; fi
+# makes OUT NAME...: fail unless the step may replace these names in OUT. TABLES stands for a data directory's tables.
+makes() {
+  local output source folder=$1
+  case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
+  while IFS= read -r output; do # a stage, or the step that called this one, may have made sure already
+    if [[ -n $output && $folder/ = "$output"/* && $folder/ != */../* ]]; then return; fi
+  done <<<"$inherited_outputs"
+  local words=("--step=${0##*/}")
+  for source in "${arguments[@]:0:${#arguments[@]}-1}"; do words+=("--source=$source"); done
+  SPEECHENH_OUTPUTS='' speechenh-tool claim begin --overwrite="$overwrite" "${words[@]}" -- "$@"
+  claim=("${words[@]}" -- "$@")
+  allow_replacing "$folder"
 }
+
+allow_replacing() {
+  case $1 in /*) ;; *) set -- "$PWD/$1" ;; esac
+  export SPEECHENH_OUTPUTS=${SPEECHENH_OUTPUTS:-}$1$'\n'
+}
+
+finish_step() {
+  if [[ $? -eq 0 && -n $step_record ]]; then printf '%s\n' "$step_record" >>"$SPEECHENH_PROGRESS/steps"; fi
+  if [ ${#claim[@]} -gt 0 ]; then speechenh-tool claim end "${claim[@]}"; fi
+}
+
+inherited_outputs=${SPEECHENH_OUTPUTS:-} step_record='' claim=()
 
 # Within an unfinished stage, a step that succeeds is recorded, and resuming passes over it.
 if [ -n "${SPEECHENH_PROGRESS:-}" ]; then
@@ -36,9 +59,9 @@ if [ -n "${SPEECHENH_PROGRESS:-}" ]; then
     echo "  ${0##*/}: ${!#} was finished in an earlier run" >&2
     exit 0
   fi
-  trap record_success EXIT
-  trap 'exit 1' HUP INT QUIT PIPE ALRM TERM USR1 USR2 XCPU # untrapped, a signal would reach the exit trap as status 0
 fi
+trap finish_step EXIT
+trap 'exit 1' HUP INT QUIT PIPE ALRM TERM USR1 USR2 XCPU # untrapped, a signal would reach the exit trap as status 0
 
 declare_options "$0"
 declare_options "$utils/step.sh"
@@ -50,3 +73,4 @@ for argument in "${@:1:$#-1}"; do
 done
 [ "$nj" -ge 1 ] || die "--nj must be 1 or more"
 export SPEECHENH_NJ=$nj SPEECHENH_CMD=$cmd
+if $overwrite; then allow_replacing "${!#}"; fi

@@ -19,5 +19,7 @@ held_out=174,777,1993,2412,3170,3853,6295,7850  # the speakers to test on, joine
 mixtures=4000                                   # N: random mixtures that `parts` learns from
 url=https://www.openslr.org/resources           # where the corpus is downloaded from
 outside=          # DIR: another system's output for data/test_noisy, named by utterance, as one more row
+train_checksum=md5:5df7d4e78065366204ca6845bb08f490  # of train-clean-5.tar.gz
+dev_checksum=md5:42e2234ba48799c1f50f24a7926300a1    # of dev-clean.tar.gz
 . "$(dirname "$0")/path.sh"
 . "$utils/recipe.sh"

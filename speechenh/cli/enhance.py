@@ -1,7 +1,10 @@
 """`speechenh enhance`."""
 
 import sys
+from collections import Counter
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -10,32 +13,36 @@ from cyclopts import Parameter, validators
 from speechenh.api import load_enhancer
 from speechenh.arrays import Floats
 from speechenh.cli.parallel import in_parallel
-from speechenh.cli.running import describe
-from speechenh.data.datadir import AUDIO_TABLES, is_data_dir, read_data_dir
+from speechenh.cli.running import USER_ERRORS, Overwrite, describe
+from speechenh.data.datadir import AUDIO_TABLES, DataDir, data_dir_files, is_data_dir, read_data_dir
 from speechenh.errors import InputError
+from speechenh.extras import require
+from speechenh.io.audio_output import check_writable
 from speechenh.io.audio_source import AudioSource
+from speechenh.io.overwriting import Purpose, check_inputs_survive, refuse_existing
 from speechenh.report.spectrogram import check_picture_name, plot_before_and_after
 from speechenh.runtime import files
-from speechenh.runtime.files import Task
+from speechenh.runtime.files import STANDARD_OUTPUT, Task
 
 NotNegative = Parameter(validator=validators.Number(gte=0))
 
 
 @dataclass(frozen=True)
 class Job:
-    """What a worker needs to enhance any task. It returns a failure's message, so that the other files finish."""
+    """What a worker needs to enhance any tasks. It returns failures' messages, so that the other files finish."""
 
     choice: tuple[str | None, Path | None, Path | None]
     max_attenuation_db: float | None
     noise: tuple[Floats, int] | None
 
-    def __call__(self, work: tuple[Task, Path | None]) -> str | None:
-        task, picture = work
+    def __call__(self, tasks: list[Task]) -> list[tuple[str, str]]:
+        return [(task.name, failure) for task in tasks if (failure := self._failure_of(task))]
+
+    def _failure_of(self, task: Task) -> str | None:
         try:
-            files.enhance_file(task, load_enhancer(*self.choice), self.max_attenuation_db, self.noise)
-            if picture:
-                plot_before_and_after(task.source, task.target, picture)
-        except (InputError, OSError) as error:
+            enhancer = load_enhancer(*self.choice)
+            files.enhance_file(task, enhancer, self.max_attenuation_db, self.noise, plot_before_and_after)
+        except USER_ERRORS as error:
             return describe(error) if task.name in str(error) else f"{task.name}: {describe(error)}"
         except Exception as error:  # a fault of ours must not cost the other files either
             return f"{task.source}: failed unexpectedly, please report this: {error!r}"
@@ -44,7 +51,7 @@ class Job:
 
 def enhance(
     source: Annotated[Path, Parameter(name="IN", allow_leading_hyphen=True)],
-    out: Path,
+    out: Annotated[Path, Parameter(allow_leading_hyphen=True)],
     /,
     *,
     method: str | None = None,
@@ -52,52 +59,100 @@ def enhance(
     grammar: Path | None = None,
     max_attenuation: Annotated[float | None, NotNegative] = None,
     noise: Path | None = None,
+    removed: Path | None = None,
     plot: Path | None = None,
+    overwrite: Overwrite = False,
+    skip_existing: Annotated[bool, Parameter(negative=())] = False,
     jobs: Annotated[int, NotNegative] = 0,
 ) -> None:
     """Clean a file, a folder or a Kaldi data directory.
 
     Args:
-        source: Noisy audio: a file (- for standard input), a folder or a data directory.
-        out: A file, whose suffix sets its format; or a folder, which gets the same names; or a data directory.
+        source: Noisy audio or video: a file (- for standard input), a folder or a data directory.
+        out: A file, whose suffix sets its format (- for WAV on standard output); or a folder, which gets the same
+            names; or a data directory.
         method: guided, parts, resynth, nmf, parts-paper, logmmse or specsub. Default: guided, or the model's best.
         model: A recipe's exp/final, or the output of `speechenh train`. Default: the shipped models.
         grammar: A word grammar, for a model that was trained with transcripts.
         max_attenuation: Turn nothing down by more than this many dB. Default: no limit.
         noise: A recording of the noise alone, at the level that it has in IN. Its first three seconds are used.
+        removed: Also save what was taken out, IN minus OUT: a file, or a folder if IN is one.
         plot: Draw spectrograms of before and after: a .png file, or a folder if IN is one.
+        skip_existing: Pass over each input whose output exists, to resume a folder.
         jobs: Files to clean at once; 0 for one a core.
     """
+    if overwrite and skip_existing:
+        raise InputError("give --overwrite or --skip-existing, not both")
+    if plot:
+        require("recipes", "--plot", "matplotlib")
+    data = read_data_dir(source) if is_data_dir(source) else None
+    tasks = _tasks(source, data, out, removed, plot)
+    skipped = {task.name for task in tasks if skip_existing and task.target in task.outputs and task.target.is_file()}
+    due = [task for task in tasks if task.name not in skipped]
+    _check_outputs(tasks, data, [path for path in (noise, model, grammar) if path])
+    advice = "give --skip-existing to resume" if source.is_dir() and not skip_existing else "choose another name"
+    refuse_existing((path for task in due for path in task.outputs), overwrite, advice)
     load_enhancer(method, model, grammar)  # a bad choice is reported once, and workers inherit a good one
     job = Job((method, model, grammar), max_attenuation, files.read_noise_sample(noise) if noise else None)
-    data = read_data_dir(source) if is_data_dir(source) else None
-    if source.is_dir():
-        if out.exists() and not out.is_dir():
-            raise InputError(f"{out}: is a file, but the output for a folder is a folder")
-        tasks = files.data_dir_tasks(data, out) if data else files.folder_tasks(source, out)
-        if not data:
-            _mention_other_files(source, tasks)
-        pictures = [plot and plot / f"{task.target.name if data else task.name}.png" for task in tasks]
-    else:
-        name = "stdin.wav" if str(source) == "-" else source.name
-        tasks, pictures = [Task(AudioSource(source), out / name if out.is_dir() else out, "")], [plot]
-        if plot:
-            check_picture_name(plot)
-            if not source.is_file() and (source.exists() or str(source) == "-"):
-                raise InputError(f"{source}: --plot reads the input again, so it needs a file, not a pipe")
-    inputs = [AudioSource(path) for path in (noise, *(task.source.location for task in tasks)) if path]
-    if data:
-        inputs += [AudioSource(place) for name in AUDIO_TABLES for place in data.tables.get(name, {}).values()]
-    files.check_inputs_survive(inputs, (task.target for task in tasks))
 
-    outcomes = list(in_parallel(job, list(zip(tasks, pictures, strict=True)), jobs, "Enhancing"))
-    done = [task for task, failure in zip(tasks, outcomes, strict=True) if failure is None]
-    if data and done:
-        files.write_enhanced_data_dir(data, done, out)
-    if failures := [failure for failure in outcomes if failure is not None]:
+    with ExitStack() as stack:
+        if data:
+            stack.enter_context(Purpose("enhance", [source], overwrite).writing(out, data_dir_files(out, data)))
+        if skipped:
+            print(f"Passing over {len(skipped)} of {len(tasks)} file(s), whose output exists", file=sys.stderr)
+        failures = dict(chain.from_iterable(in_parallel(job, _by_command(due), jobs, "Enhancing")))
+        if data and (done := [task for task in tasks if task.name not in failures]):
+            files.write_enhanced_data_dir(data, done, out)
+    if messages := list(failures.values()):
         if len(tasks) > 1:
-            failures.append(f"{len(failures)} of {len(tasks)} files failed; the others are in {out}")
-        sys.exit("\n".join(f"speechenh: {failure}" for failure in failures))
+            messages.append(f"{len(failures)} of {len(tasks)} files failed; the others are in {out}")
+        sys.exit("\n".join(f"speechenh: {message}" for message in messages))
+
+
+def _tasks(source: Path, data: DataDir | None, out: Path, removed: Path | None, plot: Path | None) -> list[Task]:
+    if not source.is_dir():
+        return [_file_task(source, out, removed, plot)]
+    for folder in filter(None, (out, removed, plot)):
+        if folder == STANDARD_OUTPUT or (folder.exists() and not folder.is_dir()):
+            raise InputError(f"{folder}: is a file, but the output for a folder is a folder")
+    if data:
+        return files.data_dir_tasks(data, out, removed, plot)
+    tasks = files.folder_tasks(source, out, removed, plot)
+    _mention_other_files(source, tasks)
+    return tasks
+
+
+def _file_task(source: Path, out: Path, removed: Path | None, plot: Path | None) -> Task:
+    def file_for(output: Path) -> Path:
+        if output == STANDARD_OUTPUT:
+            if sys.stdout.isatty():
+                raise InputError("standard output is a terminal; pipe the audio on, or name a file")
+            return output
+        path = output / ("stdin.wav" if str(source) == "-" else source.name) if output.is_dir() else output
+        check_writable(path, source)
+        return path
+
+    if out == removed:
+        raise InputError(f"{out}: is given for two outputs; choose another name for one")
+    if plot:
+        check_picture_name(plot)
+    return Task(AudioSource(source), file_for(out), "", removed and file_for(removed), plot)
+
+
+def _check_outputs(tasks: list[Task], data: DataDir | None, other_inputs: list[Path]) -> None:
+    sources = {AudioSource(task.source.location) for task in tasks}
+    if data:
+        sources |= {AudioSource(place) for name in AUDIO_TABLES for place in data.tables.get(name, {}).values()}
+    outputs = [path for task in tasks for path in task.outputs]
+    check_inputs_survive([*other_inputs, *(path for source in sources for path in source.files_read())], outputs)
+    for path, count in Counter(path.parent.resolve() / path.name for path in outputs).most_common(1):
+        if count > 1:
+            raise InputError(f"{path}: is given for two outputs; choose another name for one")
+
+
+def _by_command(tasks: list[Task]) -> list[list[Task]]:
+    """The segments of one `command |` go to one worker, which runs it once."""
+    return [list(group) for _, group in groupby(tasks, lambda task: task.source.command or id(task))]
 
 
 def _mention_other_files(folder: Path, tasks: list[Task]) -> None:

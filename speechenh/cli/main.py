@@ -21,4 +21,4 @@ def main() -> None:
         # Named, not imported: only the command that runs pays for its imports.
         function = name.replace("-", "_")
         app.command(f"speechenh.cli.{function}:{function}", name=name, help=summary)
-    run(app, sys.argv[1:])
+    run(app, sys.argv[1:], extra="train" if sys.argv[1:2] == ["train"] else None)

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -11,6 +13,8 @@ from functools import partial
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from speechenh.cli.running import exit_on_signals
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -27,9 +31,9 @@ def in_parallel(task: Callable[[Item], Outcome], items: Sequence[Item], jobs: in
         if jobs <= 1:
             yield from _with_progress(map(task, items), len(items), verb)
             return
-        # Forked workers inherit the imports and the thread limit. Ctrl-C is left to this process.
+        # Forked workers inherit the imports.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-        with ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
             try:
                 yield from _with_progress(pool.map(partial(_until_terminated, task), items), len(items), verb)
             except BrokenProcessPool:
@@ -38,6 +42,24 @@ def in_parallel(task: Callable[[Item], Outcome], items: Sequence[Item], jobs: in
                 for worker in multiprocessing.active_children():
                     worker.terminate()
                 raise
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
+    exit_on_signals()
+    threadpool_limits(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, so each one watches it."""
+    parent, parent_id = multiprocessing.parent_process(), os.getppid()
+    # A forked sibling holds the parent's end of the pipe that `is_alive` watches, but the id changes at once.
+    while parent and parent.is_alive() and os.getppid() == parent_id:
+        parent.join(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(2)  # for the partial files to be removed
+    os._exit(1)
 
 
 def _until_terminated(task: Callable[[Item], Outcome], item: Item) -> Outcome:

@@ -1,6 +1,5 @@
 """`speechenh parts`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
@@ -8,17 +7,17 @@ import numpy as np
 from cyclopts import Parameter
 
 from speechenh.api import load_enhancer
+from speechenh.cli.running import Overwrite
 from speechenh.data.mixing import energy
 from speechenh.errors import InputError
-from speechenh.io.atomic import atomic_folder
-from speechenh.io.audio import open_audio, read_mono, write_audio
+from speechenh.io.audio import open_audio, write_audio
+from speechenh.io.overwriting import Purpose
 from speechenh.nmf.bandwidths import Banded
 from speechenh.nmf.listening import weighed_parts
 from speechenh.nmf.paper_parts import PaperParts
 from speechenh.nmf.soft_parts import SoftParts
 
 MAX_SECONDS = 30
-OWN_FILES = re.compile(r"part\d+\.wav|weights\.tsv")
 
 
 def parts(
@@ -28,6 +27,7 @@ def parts(
     *,
     method: Literal["parts", "parts-paper"] = "parts",
     model: Path | None = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Export a recording's NMF parts as audio. They sum to the recording; the most speech-like come first.
 
@@ -37,31 +37,22 @@ def parts(
         method: parts weighs each part from 0 to 1; parts-paper keeps it or drops it.
         model: A recipe's exp/final. Default: the shipped model.
     """
-    _check_folder(folder, source)
+    purpose = Purpose("parts", [source], overwrite)
+    purpose.check(folder, ["weights.tsv", "part01.wav"])
     with open_audio(source) as audio:
         if audio.frames > MAX_SECONDS * audio.rate:
             raise InputError(f"{source}: {audio.frames / audio.rate:.1f} seconds long; the limit is {MAX_SECONDS}")
-    samples, rate = read_mono(source)
+        samples, rate = next(audio.chunks(audio.frames)).mean(axis=1, dtype=np.float32), audio.rate
     if not np.ptp(samples):
         raise InputError(f"{source}: is silent, so it has no parts")
     enhancer = cast(SoftParts | PaperParts, cast(Banded, load_enhancer(method, model)).at(rate))
     found = weighed_parts(enhancer, samples, rate)
     total = sum(energy(part.samples) for part in found)
     lines = ["file\tweight\tenergy_share"]
-    with atomic_folder(folder.resolve()) as partial:
+    with purpose.writing_folder(folder) as partial:
         for number, part in enumerate(found, 1):
             name = f"part{number:02}.wav"
             write_audio(partial / name, part.samples, rate, "FLOAT")
             lines.append(f"{name}\t{part.weight:.3f}\t{energy(part.samples) / total:.4f}")
         (partial / "weights.tsv").write_text("\n".join(lines) + "\n")
     print(f"Wrote {len(found)} parts and weights.tsv to {folder}")
-
-
-def _check_folder(folder: Path, source: Path) -> None:
-    """The export replaces an empty folder or an earlier export, and nothing else."""
-    if not folder.exists():
-        return
-    if not folder.is_dir() or not all(OWN_FILES.fullmatch(path.name) for path in folder.iterdir()):
-        raise InputError(f"{folder}: exists and holds more than an earlier export; choose another name")
-    if folder.resolve() in source.resolve().parents:
-        raise InputError(f"{folder}: holds the input; choose another name")

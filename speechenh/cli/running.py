@@ -3,33 +3,48 @@
 import ctypes
 import signal
 import sys
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from speechenh.errors import InputError
+from speechenh.extras import advice_for
+
+Overwrite = Annotated[bool, Parameter(negative=(), help="Replace outputs that exist already, whatever made them.")]
+USER_ERRORS = (InputError, OSError, MemoryError, ImportError)
 
 
-def describe(error: InputError | OSError) -> str:
+def describe(error: Exception, extra: str | None = None) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    for cause in (error, error.__cause__):  # Cyclopts wraps a command's failed import
+        if isinstance(cause, ModuleNotFoundError) and cause.name:
+            return advice_for(cause.name, extra)
+    return "out of memory" if isinstance(error, MemoryError) else str(error)
 
 
 def keep_freed_memory() -> None:
     """By default glibc hands large arrays back to the system when freed, and faulting them in again is slow."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3
         for setting, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
             mallopt(setting, megabytes << 20)
 
 
-def run(app: App, arguments: list[str]) -> None:
+def exit_on_signals() -> None:
+    """As an exception, so that a cancelled job removes its partial files. Under nohup a hang-up stays ignored."""
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+
+
+def run(app: App, arguments: list[str], extra: str | None = None) -> None:
+    """`extra` brings every package that the command may miss; by default, each package's own is named."""
     keep_freed_memory()
-    # As an exception, so that a cancelled job removes its partial files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_signals()
     try:
         app(arguments)
-    except (InputError, OSError) as error:
-        sys.exit(f"speechenh: {describe(error)}")
+    except USER_ERRORS as error:
+        sys.exit(f"speechenh: {describe(error, extra)}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

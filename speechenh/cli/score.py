@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from cyclopts import Parameter, validators
 
 from speechenh.cli.parallel import in_parallel
-from speechenh.cli.running import describe
+from speechenh.cli.running import USER_ERRORS, Overwrite, describe
 from speechenh.errors import InputError
+from speechenh.extras import require
+from speechenh.io.overwriting import Purpose
 
 if TYPE_CHECKING:
     from speechenh.metrics.measures import Scores
@@ -37,6 +39,7 @@ def score(
     per_file: Path | None = None,
     report: Path | None = None,
     whisper: str | None = None,
+    overwrite: Overwrite = False,
     jobs: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
 ) -> None:
     """Measure enhanced audio against the clean original, and print each metric's mean and its 95% interval.
@@ -56,6 +59,7 @@ def score(
         whisper: The Whisper model for wer: a Hugging Face name such as openai/whisper-small, or a folder.
         jobs: Files to score at once; 0 for one a core.
     """
+    require("score", "scoring")
     from speechenh.metrics.scoring import Scoring
     from speechenh.report import experiment, publishing
     from speechenh.report.comparison import on_shared_files
@@ -65,8 +69,11 @@ def score(
     if per_file and per_file.suffix.lower() != ".tsv":
         raise InputError(f"{per_file}: --per-file writes a table, so its name must end in .tsv")
     pairings = _pairings(clean, tests, scoring)
+    purpose = Purpose("score", [clean, *tests], overwrite)
+    if per_file:
+        purpose.check(per_file.parent, [per_file.name])
     if report:
-        publishing.check_replaceable(report, [clean, *tests, *([per_file] if per_file else [])])
+        publishing.check_replaceable(report, purpose, [per_file] if per_file else [])
     scoring.load_models()
     scored, errors = _score_all(pairings, scoring, clean, jobs)
 
@@ -82,13 +89,14 @@ def score(
     elif results:
         print(publishing.comparison_text(results))
     if per_file:
-        _write_each(per_file, scored, used, several=len(pairings) > 1)
+        with purpose.writing_file(per_file):
+            _write_each(per_file, scored, used, several=len(pairings) > 1)
     for warning in (*_warnings(scored, pairings), *notes):
         print(warning, file=sys.stderr)
     if report and results:
         examples = experiment.examples_of([(one.system, "", one.pair) for one in scored])
         settings = {"CLEAN": clean.absolute().name, "--metrics": metrics, "--whisper": Path(whisper or "").name}
-        publishing.publish_comparison(results, rows, examples, notes, settings, report)
+        publishing.publish_comparison(results, rows, examples, notes, settings, report, purpose)
         print(f"Report: {report.resolve() / 'index.html'}", file=sys.stderr)
     if errors or not results:
         sys.exit("\n".join(f"speechenh: {error}" for error in errors or ["nothing could be scored"]))
@@ -129,7 +137,7 @@ def _score_all(
 def _score(scoring: "Scoring", pair: "Pair") -> "Scores | str":
     try:
         return scoring.score(pair)
-    except (InputError, OSError) as error:
+    except USER_ERRORS as error:
         return describe(error)
 
 

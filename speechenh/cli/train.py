@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from speechenh.cli.parallel import usable_cores
+from speechenh.cli.running import Overwrite
 from speechenh.data.corpus import read_corpus
-from speechenh.data.datadir import DataDir
 from speechenh.guided.train.guidance import with_guidance
-from speechenh.io.model import SHIPPED_MODELS, check_replaceable, save_bundle
+from speechenh.io.model import MANIFEST, SHIPPED_MODELS, save_bundle
+from speechenh.io.overwriting import Purpose
 from speechenh.neural.train.corpus import read_corpora
 from speechenh.neural.train.settings import Hardware, assignments_for
 from speechenh.neural.train.trainer import Plan
@@ -31,6 +32,7 @@ def train(
     config: Path | None = None,
     device: Literal["cpu", "cuda"] = "cpu",
     jobs: Count = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a guided model for your own voices, without transcripts. After an interruption, the same command resumes.
 
@@ -45,11 +47,12 @@ def train(
         device: Where the network trains.
         jobs: Threads; 0 for one a core.
     """
-    check_replaceable(model)
+    purpose = Purpose("train", [clean], overwrite)
+    purpose.check(model, [MANIFEST, "guided.npz"])
     plan = Plan.of(SHIPPED_MODELS / "guided.npz", config, assignments_for("", steps, seed))
     model.parent.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=model.parent).close()  # fail now, not after the training
-    data = DataDir.of(clean, {"wav.scp": {clean.stem: str(clean)}}) if clean.is_file() else read_corpus(clean)
+    data = read_corpus(clean)
     threads, say = jobs or usable_cores(), partial(print, file=sys.stderr)
     corpora = read_corpora(data, None, noise_dir, None, threads)
     checkpoint = model.resolve().with_name(f".{model.resolve().name}.checkpoint")
@@ -60,6 +63,7 @@ def train(
         "utterances": len(data.ids),
         "noise": noise_dir and noise_dir.resolve().name,
     }
-    save_bundle(model, {"guided": trained}, described)
+    with purpose.writing_folder(model) as folder:
+        save_bundle(folder, {"guided": trained}, described)
     checkpoint.unlink(missing_ok=True)
     print(f"Wrote {model}. Use it with: speechenh enhance IN OUT --model {model}")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file
-from speechenh.io.text import read_table, write_table
+from speechenh.io.text import read_table, table_text
 
 Array = NDArray[Any]
 
@@ -30,8 +30,7 @@ def write_archive(ark: Path, scp: Path | None = None) -> Iterator[Callable[[str,
     index: dict[str, str] = {}
     location = ark.absolute()
     scp = scp or ark.with_suffix(".scp")
-    ark.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_file(ark) as temporary, temporary.open("wb") as stream:
+    with atomic_file(scp) as new_index, atomic_file(ark) as temporary, temporary.open("wb") as stream:
 
         def write(key: str, array: Array) -> None:
             if key in index or key.split() != [key]:
@@ -47,8 +46,9 @@ def write_archive(ark: Path, scp: Path | None = None) -> Iterator[Callable[[str,
                 (_kaldi_io().write_vec_flt if array.ndim == 1 else _kaldi_io().write_mat)(stream, floats)
 
         yield write
+        stream.flush()
+        new_index.write_bytes(table_text(scp, index))
         scp.unlink(missing_ok=True)  # an old index must never point into the new archive
-    write_table(scp, index)
 
 
 def read_array(location: str) -> Array:

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from speechenh.data.datadir import AUDIO_TABLES, FEATURE_TABLES, DataDir, is_data_dir, read_data_dir
 from speechenh.data.paired_folders import clean_twins
+from speechenh.data.transcripts import listed_transcripts, sidecar_transcript
 from speechenh.errors import InputError
 from speechenh.io.audio import find_audio, open_audio
-from speechenh.io.audio_source import AudioSource
-from speechenh.io.text import read_entries, read_lines
-
-SIDECAR_SUFFIXES = (".txt", ".TXT", ".lab")
-TRANSCRIPT_TABLES = ("text", "transcripts.txt", "transcripts.tsv", "*.trans.txt")
+from speechenh.io.audio_source import AudioSource, as_location
 
 
 def read_corpus(folder: Path) -> DataDir:
-    """The corpus, with absolute paths, once every file's header has been checked."""
-    data = _from_data_dir(folder) if is_data_dir(folder) else _from_folder(folder.absolute())
+    """The corpus, which may be one file, with absolute paths, once every file's header has been checked."""
+    if folder.is_file():
+        data = DataDir.of(folder, {"wav.scp": {"_".join(folder.stem.split()) or "_": as_location(folder)}})
+    else:
+        data = _from_data_dir(folder) if is_data_dir(folder) else _from_folder(folder.absolute())
     faults = []
     for table, utterance in product(sorted(data.tables.keys() & AUDIO_TABLES), data.ids):
         if (source := data.audio(utterance, table)).command is None:
@@ -74,8 +74,8 @@ def _from_folder(folder: Path) -> DataDir:
     if twins:
         tables["spk1.scp"] = {utterance: str(twins[file]) for utterance, file in paths.items()}
         paths, files = {utterance: twins[file] for utterance, file in paths.items()}, list(twins.values())
-    listed = _listed_transcripts(folder, files)
-    text = {utterance: listed.get(file) or _sidecar_transcript(file) for utterance, file in paths.items()}
+    listed = listed_transcripts(folder, files)
+    text = {utterance: listed.get(file) or sidecar_transcript(file) for utterance, file in paths.items()}
     return DataDir(folder, tables | {"text": text} if any(text.values()) else tables)
 
 
@@ -84,40 +84,3 @@ def _from_speaker_down(file: Path) -> list[str]:
     parts = ["_".join(part.split()) for part in file.with_suffix("").parts]
     named = (depth for depth, part in enumerate(parts[:-1]) if parts[-1].startswith((f"{part}-", f"{part}_")))
     return parts[next(named, 0) :]
-
-
-def _sidecar_transcript(audio: Path) -> str:
-    sidecars = [file for suffix in SIDECAR_SUFFIXES if (file := audio.with_suffix(suffix)).is_file()]
-    return " ".join(line for sidecar in sidecars[:1] for _, line in read_lines(sidecar))
-
-
-def _listed_transcripts(folder: Path, files: list[Path]) -> dict[Path, str]:
-    """A table's line starts with the name or path of a file below the table's folder, with or without its suffix."""
-    below: dict[Path, list[Path]] = {}
-    for file in files:
-        for parent in file.relative_to(folder).parents:
-            below.setdefault(folder / parent, []).append(file)
-    transcripts: dict[Path, str] = {}
-    for home, candidates in below.items():
-        for table in sorted(file for pattern in TRANSCRIPT_TABLES for file in home.glob(pattern) if file.is_file()):
-            transcripts |= _read_transcripts(table, candidates)
-    return transcripts
-
-
-def _read_transcripts(table: Path, files: list[Path]) -> dict[Path, str]:
-    named: dict[str, list[Path]] = {}
-    for file in files:
-        relative = file.relative_to(table.parent)
-        for name in {file.stem, file.name, str(relative), str(relative.with_suffix(""))}:
-            named.setdefault(name, []).append(file)
-    transcripts: dict[Path, str] = {}
-    for (number, key, words), (_, line) in zip(read_entries(table), read_lines(table), strict=True):
-        if (first := line.partition("\t"))[0] in named:  # a tab lets the name hold spaces
-            key, words = first[0], first[2].strip()
-        if len(matches := named.get(key, [])) > 1:
-            raise InputError(f"{table}:{number}: {key} fits {matches[0]} and {matches[1]}; give its path")
-        if matches and transcripts.setdefault(matches[0], words) != words:
-            raise InputError(f"{table}:{number}: {key} has two different transcripts; keep the right one")
-    if not transcripts:
-        raise InputError(f"{table}: no line starts with the name of an audio file; write NAME WORDS on each line")
-    return transcripts

@@ -1,17 +1,19 @@
 """Kaldi data directories. Reading forgives order, line endings and spacing; writing is strict."""
 
-import math
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from speechenh.errors import InputError
+from speechenh.io.atomic import atomic_file
 from speechenh.io.audio_source import AudioSource
-from speechenh.io.text import read_entries, read_table, write_table
+from speechenh.io.text import read_entries, read_table, table_text
 
 Tables = dict[str, dict[str, str]]
 
+MAX_SECONDS = 1e9
 AUDIO_TABLES = ("wav.scp", "spk1.scp", "noise1.scp")
 FEATURE_TABLES = ("feats.scp", "voice.scp", "vad.scp", "cmvn.scp")
 _TABLE_PATTERNS = (*AUDIO_TABLES, "segments", "text", *FEATURE_TABLES, "utt2*", "spk2*", "reco2*")
@@ -54,8 +56,8 @@ class DataDir:
         """Where an utterance's audio is, in wav.scp, spk1.scp (the clean speech) or noise1.scp."""
         if "segments" not in self.tables:
             return AudioSource(self.table(table)[utterance])
-        recording, start, end = parse_segment(self.tables["segments"][utterance])
-        return AudioSource(self.table(table)[recording], start, end)
+        recording, start, end, channel = parse_segment(self.tables["segments"][utterance])
+        return AudioSource(self.table(table)[recording], start, end, channel)
 
     def clean_side(self) -> "DataDir":
         """The clean speech of a corpus of pairs. Any other corpus is taken to be clean."""
@@ -119,16 +121,24 @@ def combine(path: Path, parts: list[DataDir]) -> DataDir:
 def write_data_dir(path: Path, tables: Tables) -> None:
     """Write these tables and spk2utt, and remove any other table that the folder held.
 
-    wav.scp goes first and returns last, so that an interrupted write is not taken for a data directory.
+    All are written before any is replaced. Then wav.scp goes first and returns last, so that an interrupted write is
+    not taken for a data directory.
     """
-    stale = table_files(path) if is_data_dir(path) else []
-    (path / "wav.scp").unlink(missing_ok=True)
-    for file in stale:
-        file.unlink(missing_ok=True)
     data = DataDir.of(path, tables)
     complete = data.tables | {"spk2utt": {speaker: " ".join(ids) for speaker, ids in data.speakers.items()}}
-    for name in sorted(complete, key=lambda name: name == "wav.scp"):
-        write_table(path / name, complete[name])
+    stale = [file for file in _tables_in(path) if file.name not in complete]
+    with ExitStack() as stack:
+        for name in sorted(complete, key=lambda name: name != "wav.scp"):
+            content = table_text(path / name, complete[name])
+            stack.enter_context(atomic_file(path / name)).write_bytes(content)
+        for file in (path / "wav.scp", *stale):
+            file.unlink(missing_ok=True)
+
+
+def data_dir_files(path: Path, *sources: DataDir) -> list[str]:
+    """The names that writing a data directory, made from `sources`, may replace or remove in `path`."""
+    usual = [name for name in _TABLE_PATTERNS if "*" not in name] + ["utt2spk", "spk2utt"]
+    return sorted({*usual, *(file.name for file in _tables_in(path)), *(n for data in sources for n in data.tables)})
 
 
 def file_stem(utterance: str) -> str:
@@ -141,6 +151,10 @@ def table_files(path: Path) -> list[Path]:
     """The tables that a data directory holds. Backups such as utt2spk.bak are not among them."""
     if not is_data_dir(path):
         raise InputError(f"{path}: not a data directory: it has no wav.scp")
+    return _tables_in(path)
+
+
+def _tables_in(path: Path) -> list[Path]:
     found = {file for pattern in _TABLE_PATTERNS for file in path.glob(pattern) if file.is_file()}
     return sorted(file for file in found if file.suffix in ("", ".scp") and not file.name.endswith("~"))
 
@@ -162,12 +176,13 @@ def keys_in_use(tables: Tables, utterances: set[str]) -> dict[str, set[str]]:
     return {"utterance": utterances, "speaker": first_fields("utt2spk"), "recording": recordings}
 
 
-def parse_segment(value: str) -> tuple[str, float, float | None]:
-    """(recording, start, end) in seconds. An end of -1 means the end of the recording, as in Kaldi."""
-    recording, start, end = value.split()
-    if not (0 <= float(start) < math.inf and (float(start) < float(end) < math.inf or float(end) == -1)):
+def parse_segment(value: str) -> tuple[str, float, float | None, int | None]:
+    """(recording, start, end, channel). As in Kaldi, an end of -1 s is the recording's, and channels count from 0."""
+    recording, start, end, *channel = value.split()
+    is_span = 0 <= float(start) < MAX_SECONDS and (float(start) < float(end) < MAX_SECONDS or float(end) == -1)
+    if not is_span or (channel and not " ".join(channel).isdecimal()):
         raise ValueError(value)
-    return recording, float(start), None if float(end) == -1 else float(end)
+    return recording, float(start), None if float(end) == -1 else float(end), int(channel[0]) if channel else None
 
 
 def find_faults(tables: Tables) -> Iterable[tuple[str, str, str]]:
@@ -195,7 +210,7 @@ def value_fault(name: str, value: str) -> str | None:
         try:
             parse_segment(value)
         except ValueError:
-            return f"has `{value}`; write RECORDING START END, in seconds, with 0 <= START < END"
+            return f"has `{value}`; write RECORDING START END [CHANNEL], in seconds, with 0 <= START < END"
     if name == "utt2spk" and len(value.split()) != 1:
         return "needs one speaker; write UTTERANCE SPEAKER, with no space inside either"
     return None if value or name == "text" else "has no value; add one, or remove the line"

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from speechenh.arrays import Complexes, Floats, Ints
 from speechenh.dsp import bands, cepstra
@@ -58,6 +57,7 @@ class SpeechPrior:
         recognition = recognise(self.hmm, graph, decoding, BEAM, "vts", (bins - 1) * BIN_HZ)
         assert recognition.environment is not None
         hmm_frames, gaussians, weights = recognition.shares("all", SHARPNESS)
-        shares = coo_array((weights, (nearest_stft_frames(hmm_frames), gaussians)), (frames, len(self.spectra))).tocsr()
+        cells = nearest_stft_frames(hmm_frames).astype(np.intp) * len(self.spectra) + gaussians
+        shares = np.bincount(cells, weights, frames * len(self.spectra)).reshape(frames, -1).astype(np.float32)
         log_power = shares @ self.spectra / (shares.sum(axis=1)[:, None] + 1e-20)
         return level**2 * np.exp(log_power + recognition.environment.channel @ MEL_TO_BANDS + LOG_BIAS)

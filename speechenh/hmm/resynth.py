@@ -9,8 +9,8 @@ from speechenh.arrays import Floats
 from speechenh.dsp import vocoder
 from speechenh.dsp.cepstra import BANDS, HOP, RATE, decoding_features, normalised
 from speechenh.dsp.mel import dct_matrix
-from speechenh.dsp.pitch import track_pitch
 from speechenh.errors import InputError
+from speechenh.extras import require
 from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.enhancement_graph import enhancement_graph
 from speechenh.hmm.generation import generate
@@ -31,6 +31,8 @@ class Resynth(Enhancer):
     graph: Graph
 
     def enhance(self, samples: Floats, rate: int) -> Floats:
+        from speechenh.dsp.pitch import track_pitch  # needs SciPy, which `build` asks for
+
         # The padding keeps a block of a few samples from resampling to nothing.
         signal, level = normalised(soxr.resample(np.pad(samples, (0, rate // 1000)), rate, RATE))
         f0 = track_pitch(signal, RATE)
@@ -62,5 +64,6 @@ def speak(hmm: Hmm, recognition: Recognition, signal: Floats, f0: Floats | None,
 
 
 def build(model: Model, options: Options) -> Enhancer:
+    require("recipes", "resynth", "pyworld", "scipy")
     hmm = Hmm.from_model(model)
     return Resynth(hmm, enhancement_graph(hmm, options.grammar))

@@ -1,26 +1,28 @@
 """Where audio comes from: a file, standard input, a command's output or an entry of a Kaldi archive."""
 
-import io
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from speechenh.errors import InputError
+from speechenh.io.containers import chunks_of, read_at
+from speechenh.io.temporary import temporary
 
 UNKNOWN_LENGTH = b"\xff\xff\xff\xff"
+OTHER_FILE = re.compile(rb"\0?(RIFF|RF64|FORM|fLaC|OggS|\x1aE\xdf\xa3|....ftyp|\xff...\0{9}.*(Xing|Info))", re.DOTALL)
+METADATA_START = re.compile(rb"\0?([\w ]{4}...\0|ID3|TAG|APETAGEX|<\?xml)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class AudioSource:
-    """A value of wav.scp (a path, `command |` or `archive:offset`) and a span of it in seconds.
+    """A value of wav.scp (a path, `command |` or `archive:offset`) and a span of it in seconds, perhaps of one channel.
 
     A `Path` is always a file, whatever its name looks like.
     """
@@ -28,9 +30,14 @@ class AudioSource:
     location: str | Path
     start: float = 0.0
     end: float | None = None
+    channel: int | None = None
 
     def __str__(self) -> str:
         return str(self.location)
+
+    @property
+    def is_segment(self) -> bool:
+        return (self.start, self.end, self.channel) != (0, None, None)
 
     @property
     def command(self) -> str | None:
@@ -60,51 +67,57 @@ class AudioSource:
         return []
 
 
+def as_location(path: Path) -> str:
+    """A file as a value of wav.scp."""
+    if AudioSource(location := str(path.absolute())).file != path.absolute():
+        raise InputError(f"{path}: Kaldi's tables take such a name for a command or an archive; rename the file")
+    return location
+
+
 @contextmanager
 def as_file(source: AudioSource) -> Iterator[Path]:
     """Yield a regular file with the source's bytes, since enhancement reads its input twice."""
     path = Path(source.location)
-    try:
-        if source.file == path and str(path) != "-" and path.is_file() and _false_length_at(path) is None:
-            copy = None
-        else:
-            copy = _copy_of(source)
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from error
-    if copy is None:
+    with ExitStack() as stack:
+        try:
+            if source.file != path or str(path) == "-" or not path.is_file() or _false_length_at(path) is not None:
+                path = stack.enter_context(temporary())
+                with path.open("wb") as copy:
+                    _copy(source, copy)
+                _mend_length(path)
+        except OSError as error:
+            raise InputError(f"{source}: {error.strerror}") from error
         yield path
-        return
-    with copy:
-        yield Path(copy.name)
 
 
-def _copy_of(source: AudioSource) -> IO[bytes]:
-    copy = tempfile.NamedTemporaryFile(prefix="speechenh-")  # noqa: SIM115 (the caller closes it)
+def _copy(source: AudioSource, copy: IO[bytes]) -> None:
     if source.command is not None:
         _run(source.command, copy)
     elif source.archive_entry:
         archive, offset = source.archive_entry
         with archive.open("rb") as stream:
-            stream.seek(offset)
-            header = stream.read(8)
+            header = read_at(stream, offset, 8)
             if not header.startswith(b"RIFF"):
                 raise InputError(f"{source}: no WAV data starts at this offset")
-            copy.write(header + stream.read(int.from_bytes(header[4:], "little")))
+            copy.write(header + read_at(stream, offset + 8, int.from_bytes(header[4:], "little")))
     elif str(source) == "-":
         shutil.copyfileobj(sys.stdin.buffer, copy)
     else:
         with Path(source.location).open("rb") as stream:
             shutil.copyfileobj(stream, copy)
-    copy.flush()
-    if (position := _false_length_at(Path(copy.name))) is not None:
-        for field in (4, position):
-            copy.seek(field)
-            copy.write(UNKNOWN_LENGTH)
-        copy.flush()
-    return copy
+
+
+def _mend_length(path: Path) -> None:
+    if (position := _false_length_at(path)) is not None:
+        with path.open("r+b") as copy:
+            for field in (4, position):
+                copy.seek(field)
+                copy.write(UNKNOWN_LENGTH)
 
 
 def _run(command: str, output: IO[bytes]) -> None:
+    if not shutil.which("bash"):
+        raise InputError(f"{command}|: a command in wav.scp needs bash, which is not on PATH")
     shell = ["bash", "-o", "pipefail", "-c", command]
     result = subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, check=False)
     if result.returncode:
@@ -122,13 +135,9 @@ def _false_length_at(path: Path) -> int | None:
         header = stream.read(12)
         if header[:4] + header[8:] != b"RIFFWAVE":
             return None
-        while len(chunk := stream.read(8)) == 8:
-            size = int.from_bytes(chunk[4:], "little")
-            position = stream.tell() - 4
-            stream.seek(size, io.SEEK_CUR)
-            if chunk.startswith(b"data"):
-                following = stream.read(64)
-                is_metadata = re.match(rb"\0?([\w ]{4}...\0|ID3|TAG|APETAGEX|<\?xml)", following, re.DOTALL)
-                return None if len(following) < 64 or is_metadata else position
-            stream.seek(size % 2, io.SEEK_CUR)
+        for chunk in chunks_of(stream):
+            if chunk.name == b"data":
+                following = read_at(stream, chunk.start + chunk.size, 64)
+                is_other = METADATA_START.match(following) or OTHER_FILE.match(following)
+                return None if len(following) < 64 or is_other else chunk.start - 4
     return None

@@ -1,5 +1,6 @@
 """Fetching a corpus and unpacking it, so that an interrupted or wrong download never passes for whole."""
 
+import filecmp
 import hashlib
 import http.client
 import json
@@ -17,11 +18,14 @@ from urllib.parse import urlsplit
 
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file
+from speechenh.io.overwriting import refuse_existing
 
 Progress = Callable[[int, int | None], None]  # bytes so far, bytes in all
 
 
-def download(url: str, folder: Path, checksum: str | None, members: Sequence[str], progress: Progress) -> None:
+def download(
+    url: str, folder: Path, checksum: str | None, members: Sequence[str], progress: Progress, overwrite: bool = False
+) -> None:
     """Fetch a zip or tar archive into `folder` unless it is there, and unpack the members that match a pattern.
 
     `checksum` is `ALGORITHM:HEX`. Once unpacked, the archive may be deleted.
@@ -39,7 +43,8 @@ def download(url: str, folder: Path, checksum: str | None, members: Sequence[str
         with atomic_file(archive) as partial:
             _fetch(url, partial, archive, progress)
             _verify(partial, checksum, url)
-    names = _unpack(archive, members)
+    earlier = {name for file in folder.glob(".unpacked-*.json") for name in json.loads(file.read_text())}
+    names = _unpack(archive, members, earlier, overwrite)
     with atomic_file(receipt) as partial:
         partial.write_text(json.dumps(names))
 
@@ -69,15 +74,19 @@ def _verify(file: Path, checksum: str | None, name: str) -> None:
         raise InputError(f"{name}: not a zip or tar archive")
 
 
-def _unpack(archive: Path, patterns: Sequence[str]) -> list[str]:
+def _unpack(archive: Path, patterns: Sequence[str], earlier: set[str], overwrite: bool) -> list[str]:
+    """A member takes the place of the same bytes, or of what an `earlier` download unpacked."""
     names = []
     try:
         for name, content in _regular_files(archive):
-            if name.startswith("/") or ".." in PurePosixPath(name).parts:
+            if Path(name).anchor or ".." in Path(name).parts:
                 raise InputError(f"{archive}: its member {name} would land outside {archive.parent}")
             if not patterns or any(fnmatchcase(name, pattern) for pattern in patterns):
-                with atomic_file(archive.parent / name) as partial, partial.open("wb") as stream:
-                    shutil.copyfileobj(content, stream)
+                with atomic_file(path := archive.parent / name) as partial:
+                    with partial.open("wb") as stream:
+                        shutil.copyfileobj(content, stream)
+                    if path.exists() and name not in earlier and not filecmp.cmp(partial, path, shallow=False):
+                        refuse_existing([path], overwrite, "unpack into another folder")
                 names.append(name)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{archive}: damaged ({error}); delete it to download it again") from error

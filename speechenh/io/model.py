@@ -1,6 +1,8 @@
 """Model files and bundles: arrays plus JSON, so that loading a stranger's model runs no code."""
 
 import json
+import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -20,7 +22,20 @@ SHIPPED_MODELS = Path(__file__).parent.parent / "models"
 HEADER = "header.json"
 MANIFEST = "bundle.json"
 MAX_MODEL_BYTES = 2**32
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, NotImplementedError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    MemoryError,
+    RuntimeError,
+    SyntaxError,
+    tokenize.TokenError,
+)
 
 
 @dataclass(frozen=True)
@@ -79,9 +94,21 @@ def load_model(path: Path, kind: str | None = None) -> Model:
         arrays = {}
         for name in archive.namelist():
             if name.endswith(".npy"):
-                with archive.open(name) as member:
-                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+                arrays[name.removesuffix(".npy")] = _read_array(archive, name)
+        if not (_plain_name(header["kind"]) and isinstance(header["settings"], dict)):
+            raise ValueError("its header is malformed")
         return Model(header["kind"], header["settings"], arrays)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as member:
+        is_first_version = np.lib.format.read_magic(member) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(member)
+        if math.prod(shape) * dtype.itemsize > archive.getinfo(name).file_size:
+            raise ValueError(f"{name} claims more values than it holds")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)
 
 
 @dataclass(frozen=True)
@@ -121,23 +148,9 @@ def _plain_name(name: str) -> str:
     return name
 
 
-def check_replaceable(folder: Path) -> None:
-    """A bundle takes the place of an earlier bundle or an empty folder, and of nothing else."""
-    if not folder.exists():
-        return
-    if folder.is_dir():
-        files = [path for path in folder.rglob("*") if not (path.is_dir() or path.match(".DS_Store"))]
-        if all(
-            path.name == MANIFEST or (path.suffix == ".npz" and path.with_name(MANIFEST).exists()) for path in files
-        ):
-            return
-    raise InputError(f"{folder}: exists and holds more than a model; choose another name")
-
-
 @contextmanager
 def _new_bundle(folder: Path, **manifest: Any) -> Iterator[Path]:
-    check_replaceable(folder)
-    with atomic_folder(folder.resolve()) as partial:
+    with atomic_folder(folder) as partial:
         (partial / MANIFEST).write_text(json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=1) + "\n")
         yield partial
 

@@ -1,15 +1,17 @@
 """Text files as editors and spreadsheets save them."""
 
+import re
 from pathlib import Path
 
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
+def read_lines(path: Path, keep_tabs: bool = False) -> list[tuple[int, str]]:
     """The stripped lines of a UTF-8 file that are not blank, each with its number (from 1).
 
     Any line ending is accepted, and so is a byte-order mark, also where `cat` has left one mid-file.
+    `keep_tabs` keeps a row's empty first cells.
     """
     try:
         text = path.read_text(encoding="utf-8")
@@ -20,8 +22,14 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from error
     if "\0" in text:
         raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8")
-    lines = (line.strip() for line in text.replace("\ufeff", "").split("\n"))
+    lines = (line.rstrip() if keep_tabs else line.strip() for line in text.replace("\ufeff", "").split("\n"))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def cells_of(line: str) -> list[str]:
+    """A row's tab-separated cells, without a spreadsheet's quoting. Quotes that it would not write are text."""
+    cells = (cell.strip() for cell in line.split("\t"))
+    return [cell[1:-1].replace('""', '"').strip() if re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell for cell in cells]
 
 
 def read_entries(path: Path) -> list[tuple[int, str, str]]:
@@ -40,12 +48,19 @@ def read_table(path: Path) -> dict[str, str]:
     return dict(sorted(table.items()))
 
 
-def write_table(path: Path, table: dict[str, str]) -> None:
-    """Write a Kaldi table in C order, which is the order of Python's strings."""
+def table_text(path: Path, table: dict[str, str]) -> bytes:
+    """The content of the Kaldi table `path`, in C order, which is the order of Python's strings."""
     for key, value in table.items():
         if key.split() != [key] or "\n" in value or "\r" in value:
             raise InputError(f"{path}: cannot store {key!r}: an id may hold no space, and a value no line break")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_file(path) as temporary:
-        lines = (f"{key} {value}".rstrip() + "\n" for key, value in sorted(table.items()))
-        temporary.write_text("".join(lines), encoding="utf-8")
+    try:
+        return "".join(f"{key} {value}".rstrip() + "\n" for key, value in sorted(table.items())).encode()
+    except UnicodeEncodeError as error:
+        line = error.object[error.object.rfind("\n", 0, error.start) + 1 :].partition("\n")[0]
+        raise InputError(f"{path}: cannot store {line!r}, in which a name is not UTF-8; rename it") from error
+
+
+def write_table(path: Path, table: dict[str, str]) -> None:
+    content = table_text(path, table)
+    with atomic_file(path) as partial:
+        partial.write_bytes(content)

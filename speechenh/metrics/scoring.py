@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import zip_longest
 
 import numpy as np
@@ -11,6 +10,7 @@ import soxr
 
 from speechenh.arrays import Floats
 from speechenh.errors import InputError
+from speechenh.extras import require
 from speechenh.io.audio import AudioFile, open_audio, read_mono
 from speechenh.io.text import read_lines
 from speechenh.metrics import dnsmos, whisper
@@ -40,8 +40,8 @@ class Scoring:
             ("dnsmos", dnsmos.CALIBRATIONS, dnsmos.PACKAGES),
             ("wer", ["wer"], whisper.PACKAGES),
         ):
-            if set(users) & set(metrics) and not all(map(find_spec, packages)):
-                raise InputError(f"{extra} needs speechenh's `{extra}` extra: pip install {' '.join(packages)}")
+            if set(users) & set(metrics):
+                require(extra, extra, *packages)
         return cls(metrics, whisper_model or "", skip_narrowband)
 
     @property

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from speechenh.errors import InputError
-from speechenh.io.atomic import atomic_folder
+from speechenh.extras import require
+from speechenh.io.overwriting import Purpose
 from speechenh.report import charts, summary
 from speechenh.report.comparison import on_common_utterances, paired_tests
 from speechenh.report.content import Block, Heading, Paragraph, Picture, Report, Table
@@ -19,9 +20,12 @@ from speechenh.report.results import COLUMNS, Results, read_results, read_tsv, w
 TEST_COLUMNS = ("system", "minus", "noise", "snr", "metric", "difference", "low", "high", "p", "sentences")
 
 
-def publish(folders: Sequence[Path], out: Path, title: str, note: str = "", script: Path | None = None) -> None:
+def publish(
+    folders: Sequence[Path], out: Path, title: str, note: str = "", script: Path | None = None, overwrite: bool = False
+) -> None:
     """Replace `out` with the report on these score folders, and print its summary."""
-    check_replaceable(out, folders)
+    purpose = Purpose("score report", folders, overwrite)
+    check_replaceable(out, purpose)
     results = read_results(_find(folders, "results.tsv"))
     if not results:
         raise InputError(f"{', '.join(map(str, folders))}: no scores in any results.tsv")
@@ -30,7 +34,7 @@ def publish(folders: Sequence[Path], out: Path, title: str, note: str = "", scri
     results, notes = on_common_utterances(_with_samples(results, _find(folders, "utterances.tsv")))
     body = Report(results, examples)
     curves = _find(folders, "curves.tsv")
-    opening = write_report(body, out, title, [note, *notes] if note else notes, unscored, {}, script, curves)
+    opening = write_report(body, out, purpose, title, [note, *notes] if note else notes, unscored, {}, script, curves)
     print(f"\n{markdown([block for block in opening if not isinstance(block, Heading)])}")
     print(f"Report: {out.resolve() / 'index.html'}")
 
@@ -42,10 +46,11 @@ def publish_comparison(
     notes: Sequence[str],
     settings: dict[str, str],
     out: Path,
+    purpose: Purpose,
 ) -> None:
     """The report of `speechenh score`."""
     unscored = [row for row in scores if not is_measured(row)]
-    write_report(Report(results, examples), out, "Scores", notes, unscored, settings)
+    write_report(Report(results, examples), out, purpose, "Scores", notes, unscored, settings)
 
 
 def comparison_text(results: Results) -> str:
@@ -54,17 +59,18 @@ def comparison_text(results: Results) -> str:
     return markdown(blocks, escape=lambda text: " ".join(text.split())).rstrip()
 
 
-def check_replaceable(out: Path, kept: Sequence[Path] = ()) -> None:
-    for path in kept:
+def check_replaceable(out: Path, purpose: Purpose, kept: Sequence[Path] = ()) -> None:
+    require("recipes", "a report", "jinja2", "matplotlib")
+    for path in (*purpose.inputs, *kept):
         if path.resolve().is_relative_to(out.resolve()):
             raise InputError(f"{path}: lies in {out}, which the report replaces")
-    if out.exists() and not _is_report(out) and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out}: is neither empty nor a report, and would be replaced; choose another folder")
+    purpose.check(out, ["index.html", "RESULTS.md", "results.tsv"])
 
 
 def write_report(
     body: Report,
     out: Path,
+    purpose: Purpose,
     title: str,
     notes: Sequence[str],
     unscored: Sequence[UtteranceScore],
@@ -78,7 +84,7 @@ def write_report(
     from speechenh.report.players import write_galleries
 
     results, origin = body.results, provenance(body.results, settings)
-    with matplotlib.rc_context(charts.STYLE), atomic_folder(out) as folder:
+    with matplotlib.rc_context(charts.STYLE), purpose.writing_folder(out) as folder:
         if script:
             _extend(body, script)
         if not any(isinstance(block, Picture) for block in body.blocks):

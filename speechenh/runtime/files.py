@@ -1,21 +1,27 @@
 """Enhances files, folders and data directories without holding a recording in memory."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import soxr
 
 from speechenh.arrays import Floats
-from speechenh.data.datadir import DataDir, file_stem, is_data_dir, keyed_by, write_data_dir
+from speechenh.data.datadir import DataDir, file_stem, keyed_by, write_data_dir
 from speechenh.errors import InputError
-from speechenh.io.audio import FLOAT_SUBTYPES, audio_writer, find_audio, open_audio, output_format
+from speechenh.io.audio import AudioFile, find_audio, open_audio
+from speechenh.io.audio_file import FLOAT_SUBTYPES, SAMPLE_BY_SAMPLE
+from speechenh.io.audio_output import audio_writer, output_format
 from speechenh.io.audio_source import AudioSource
-from speechenh.io.text import read_table
+from speechenh.io.temporary import temporary
 from speechenh.runtime.enhancer import Enhancer
 from speechenh.runtime.pipeline import NOISE_SAMPLE_SECONDS, Pipeline, survey
 
+STANDARD_OUTPUT = Path("-")
 MAX_FLOAT_PEAK = 1.01  # lossy decoders overshoot a little; only audio truly past full scale is turned down
 
 
@@ -24,25 +30,46 @@ class Task:
     source: AudioSource
     target: Path
     name: str  # an utterance's id, or a file's path within its folder
+    removed: Path | None = None  # receives the input minus the output
+    picture: Path | None = None
+    is_bare: bool = False  # plain samples without tags, as Kaldi reads them
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.target, self.removed, self.picture) if path and path != STANDARD_OUTPUT]
 
 
-def folder_tasks(folder: Path, out: Path) -> list[Task]:
+def folder_tasks(folder: Path, out: Path, removed: Path | None, pictures: Path | None) -> list[Task]:
     names = [path.relative_to(folder) for path in find_audio(folder)]
     if not names:
         raise InputError(f"{folder}: holds neither audio files nor a wav.scp")
-    within = out.resolve().is_relative_to(folder.resolve())
-    if within and any((folder.resolve() / name).is_relative_to(out.resolve()) for name in names):
-        raise InputError(f"{out}: holds some of the input, which is never overwritten; empty it, or choose another")
-    return [Task(AudioSource(folder / name), out / name, str(name)) for name in names]
+    for place in filter(None, (out, removed)):
+        within = place.resolve().is_relative_to(folder.resolve())
+        if within and any((folder.resolve() / name).is_relative_to(place.resolve()) for name in names):
+            advice = "choose a folder outside the input"
+            raise InputError(f"{place}: holds some of the input, which is never overwritten; {advice}")
+    return [
+        Task(
+            AudioSource(folder / name),
+            out / name,
+            str(name),
+            removed and removed / name,
+            pictures and pictures / f"{name}.png",
+        )
+        for name in names
+    ]
 
 
-def data_dir_tasks(data: DataDir, out: Path) -> list[Task]:
-    audio = out.resolve() / "wav"
+def data_dir_tasks(data: DataDir, out: Path, removed: Path | None, pictures: Path | None) -> list[Task]:
+    """A recording's segments follow each other, so that it is decoded once."""
     if out.resolve() == data.path.resolve():
         raise InputError(f"{out}: is the input, which is never overwritten; choose another folder")
-    if is_data_dir(out) and any(Path(path).parent != audio for path in read_table(out / "wav.scp").values()):
-        raise InputError(f"{out}: is another data directory, which would be lost; choose another folder")
-    return [Task(data.audio(utterance), audio / f"{file_stem(utterance)}.wav", utterance) for utterance in data.ids]
+    audio, tasks = out.resolve() / "wav", []
+    for utterance in data.ids:
+        name = f"{file_stem(utterance)}.wav"
+        beside = removed and removed / name, pictures and pictures / f"{name}.png"
+        tasks.append(Task(data.audio(utterance), audio / name, utterance, *beside, is_bare=True))
+    return sorted(tasks, key=lambda task: str(task.source))
 
 
 def write_enhanced_data_dir(data: DataDir, done: list[Task], out: Path) -> None:
@@ -56,32 +83,65 @@ def write_enhanced_data_dir(data: DataDir, done: list[Task], out: Path) -> None:
     write_data_dir(out, tables | {"wav.scp": {task.name: str(task.target) for task in done}})
 
 
-def check_inputs_survive(inputs: Iterable[AudioSource], outputs: Iterable[Path]) -> None:
-    """Compared by inode, which sees through links and file systems that ignore case."""
-
-    def inodes(paths: Iterable[Path]) -> dict[tuple[int, int], Path]:
-        statuses = ((path, path.stat()) for path in paths if os.path.exists(path))  # noqa: PTH110 (never raises)
-        return {(status.st_dev, status.st_ino): path for path, status in statuses}
-
-    read = inodes(path for source in inputs for path in source.files_read())
-    for inode, path in inodes(outputs).items():
-        if inode in read:
-            raise InputError(f"{path}: is an input, which is never overwritten; choose another place for the output")
-
-
 def read_noise_sample(path: Path) -> tuple[Floats, int]:
     with open_audio(path) as audio:
         return next(audio.chunks(round(NOISE_SAMPLE_SECONDS * audio.rate))), audio.rate
 
 
 def enhance_file(
-    task: Task, enhancer: Enhancer, max_attenuation_db: float | None, noise: tuple[Floats, int] | None
+    task: Task,
+    enhancer: Enhancer,
+    max_attenuation_db: float | None,
+    noise: tuple[Floats, int] | None,
+    draw: Callable[[Path | AudioSource, Path, Path], None],
 ) -> None:
-    with open_audio(task.source) as audio:
-        container, subtype = output_format(task.target, audio)
+    """`draw(before, after, picture)` is called if the task has a picture."""
+    with open_audio(task.source) as audio, _as_file(task.target) as target, _as_file(task.removed) as removed:
+        assert target
         pipeline = Pipeline(enhancer, max_attenuation_db, soxr.resample(*noise, audio.rate) if noise else None)
-        found = survey(audio.chunks)
+        _write_enhanced(_bare(audio) if task.is_bare else audio, pipeline, target, removed)
+        if task.picture:
+            draw(audio.path or task.source, target, task.picture)
+
+
+def _bare(audio: AudioFile) -> AudioFile:
+    """A codec that works in blocks would change the length."""
+    subtype = audio.subtype if audio.subtype.startswith(SAMPLE_BY_SAMPLE) else "PCM_16"
+    return replace(audio, path=None, format="WAV", subtype=subtype, bit_rate=None, track=None)
+
+
+def _write_enhanced(audio: AudioFile, pipeline: Pipeline, target: Path, removed: Path | None) -> None:
+    found = survey(audio.chunks)
+    waiting = np.zeros((0, audio.channels), np.float32)  # input whose output has yet to come
+
+    def read_and_keep(size: int) -> Iterator[Floats]:
+        nonlocal waiting
+        for chunk in audio.chunks(size):
+            waiting = np.concatenate([waiting, chunk])
+            yield chunk
+
+    def writer(path: Path) -> Callable[[Floats], None]:
+        _, subtype = output_format(path, audio) or ("", "")
         overflows = subtype not in FLOAT_SUBTYPES and audio.subtype in FLOAT_SUBTYPES and found.peak > MAX_FLOAT_PEAK
-        with audio_writer(task.target, audio.rate, audio.channels, container, subtype) as append:
-            for chunk in pipeline.run(audio.chunks, audio.rate, found):
-                append(chunk / found.peak if overflows else chunk)
+        append = stack.enter_context(audio_writer(path, audio))
+        return (lambda samples: append(samples / found.peak)) if overflows else append
+
+    with ExitStack() as stack:
+        append, append_removed = writer(target), removed and writer(removed)
+        for chunk in pipeline.run(read_and_keep if removed else audio.chunks, audio.rate, found):
+            append(chunk)
+            if append_removed:
+                append_removed(waiting[: len(chunk)] - chunk)
+                waiting = waiting[len(chunk) :]
+
+
+@contextmanager
+def _as_file(output: Path | None) -> Iterator[Path | None]:
+    """Standard output gets a finished WAV file, so its header is true and a failure writes nothing."""
+    if output != STANDARD_OUTPUT:
+        yield output
+        return
+    with temporary(mode=None) as folder:
+        yield (path := folder / "stdout.wav")
+        with path.open("rb") as stream, open(sys.stdout.fileno(), "wb", closefd=False) as out:
+            shutil.copyfileobj(stream, out)

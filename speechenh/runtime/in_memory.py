@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from speechenh.arrays import Floats
 from speechenh.errors import InputError
-from speechenh.io.audio import MAX_CHANNELS, check_finite, check_limits
+from speechenh.io.audio_file import MAX_CHANNELS, check_finite, check_limits
 from speechenh.runtime.enhancer import Enhancer
 from speechenh.runtime.pipeline import Pipeline, survey
 

@@ -1,5 +1,6 @@
 """`speechenh enhance` on files as users have them."""
 
+import io
 import os
 import resource
 import subprocess
@@ -12,31 +13,9 @@ import soxr
 
 import speechenh
 from speechenh.api import METHODS
-from speechenh.cli.main import main
 from speechenh.data.datadir import read_data_dir
 
 RATE = 16000
-
-
-@pytest.fixture
-def enhance(tmp_path, monkeypatch):
-    """Runs the command in the test's folder, and returns its complaint, if any."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["speechenh", "enhance", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or None
-
-    return run
-
-
-@pytest.fixture
-def noisy(sentence, tmp_path):
-    samples = 0.5 * sentence[:20000] + np.random.default_rng(0).normal(0, 0.01, 20000)
-    soundfile.write(tmp_path / "in.wav", samples, RATE)
-    return soundfile.read(tmp_path / "in.wav")[0]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -84,8 +63,8 @@ def test_floats_past_full_scale_survive_in_either_kind_of_output(enhance, noisy)
     [
         (lambda path: None, "No such file"),
         (lambda path: path.touch(), "empty"),
-        (lambda path: path.write_bytes(b"\0\0\0\x20ftypM4A " + bytes(99)), "ffmpeg -i 'bad one.wav'"),
-        (lambda path: path.write_bytes(path.with_name("in.wav").read_bytes()[:30]), "damaged"),
+        (lambda path: path.write_bytes(b"\0\0\0\x20ftypM4A " + bytes(99)), "not audio"),
+        (lambda path: path.write_bytes(path.with_name("in.wav").read_bytes()[:30]), "cut short"),
         (lambda path: soundfile.write(path, np.zeros(0), RATE), "no samples"),
         (lambda path: soundfile.write(path, np.r_[np.ones(99999), np.nan], RATE, "FLOAT"), "NaN"),
         (lambda path: soundfile.write(path, np.ones(9), 4000), "4000 Hz"),
@@ -95,7 +74,7 @@ def test_floats_past_full_scale_survive_in_either_kind_of_output(enhance, noisy)
 def test_a_bad_file_is_named_and_nothing_is_written(enhance, noisy, tmp_path, make, message):
     make(tmp_path / "bad one.wav")
     (tmp_path / "out.wav").write_text("earlier")
-    complaint = enhance("bad one.wav", "out.wav")
+    complaint = enhance("bad one.wav", "out.wav", "--overwrite")
     assert complaint.startswith("speechenh: bad one.wav: ") and message in complaint
     assert (tmp_path / "out.wav").read_text() == "earlier"
     assert not list(tmp_path.glob(".*"))
@@ -115,8 +94,8 @@ def test_compressed_audio_is_never_shortened_in_silence(enhance, noisy, tmp_path
     expected = speechenh.enhance(soundfile.read(f"whole.{suffix}", dtype="float32")[0], RATE, "parts")
     np.testing.assert_allclose(soundfile.read("out.wav")[0], expected, atol=1e-3)
     (tmp_path / f"joined.{suffix}").write_bytes(whole * 2)
-    complaint = enhance(f"joined.{suffix}", "out.wav", "--method", "logmmse")
-    assert "ffmpeg" in complaint if complaint else soundfile.info("out.wav").frames >= 2 * len(expected)
+    complaint = enhance(f"joined.{suffix}", "both.wav")
+    assert "joined with cat" in complaint
 
 
 def test_a_hole_in_an_ogg_file_is_an_error(enhance, noisy, tmp_path):
@@ -143,7 +122,7 @@ def test_no_input_is_ever_overwritten(enhance, noisy, tmp_path):
     (tmp_path / "link.wav").symlink_to("in.wav")
     soundfile.write("other.wav", noisy, RATE)
     for arguments in (["in.wav", "in.wav"], ["link.wav", "in.wav"], ["in.wav", "."], [".", "."]):
-        assert "never overwritten" in enhance(*arguments)
+        assert "never overwritten" in enhance(*arguments, "--overwrite")
     assert "never overwritten" in enhance("other.wav", "in.wav", "--noise", "in.wav")
     assert (tmp_path / "in.wav").read_bytes() == original
 
@@ -165,14 +144,13 @@ def test_a_data_directory_gives_one_and_its_ids_stay_inside(enhance, noisy, tmp_
     (tmp_path / "data/wav.scp").write_text("tape cat in.wav |\n")
     (tmp_path / "data/segments").write_text("../../up tape 0 0.5\nb tape 0.5 1.25\n")
     (tmp_path / "data/text").write_text("../../up one\nb two\n")
-    for _ in range(2):
-        assert enhance("data", "out") is None
+    assert enhance("data", "out") is enhance("data", "out", "--overwrite") is None
     out = read_data_dir(tmp_path / "out")
     assert out.table("text") == {"../../up": "one", "b": "two"}
     assert [soundfile.info(out.audio(utterance).file).frames for utterance in out.ids] == [8000, 12000]
     assert {out.audio(utterance).file.parent for utterance in out.ids} == {tmp_path / "out/wav"}
     assert "never overwritten" in enhance("data", "data")
-    assert "another data directory" in enhance("out", "data")
+    assert "did not make it" in enhance("out", "data")
 
 
 def test_standard_input(noisy, tmp_path):
@@ -201,9 +179,48 @@ def test_memory_does_not_grow_with_length(noisy, tmp_path, method):
                 file.write(noisy)
         report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
         program = f"{report}; from speechenh.cli.main import main; main()"
-        command = [sys.executable, "-c", program, "enhance", "long.wav", "out.wav", "--method", method]
+        command = [sys.executable, "-c", program, "enhance", "long.wav", "out.wav", "--method", method, "--overwrite"]
         status = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     short, long = peak_megabytes(55), peak_megabytes(3600 if method == "logmmse" else 165)
     assert long < min(1.25 * short + 20, 500)
+
+
+def test_standard_output_and_what_was_removed_add_up_to_the_input(noisy, tmp_path):
+    soundfile.write(tmp_path / "long.wav", long := np.tile(noisy, 18), RATE)  # in several blocks
+    command = ["speechenh", "enhance", "long.wav", "-", "--removed", "noise.flac", "--method", "logmmse"]
+    kept, _ = soundfile.read(io.BytesIO(subprocess.check_output(command, cwd=tmp_path)))
+    removed, _ = soundfile.read(tmp_path / "noise.flac")
+    np.testing.assert_allclose(kept + removed, long, atol=2**-14)
+    assert 0.005 < removed.std() < 0.02
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.ogg", "a.opus", "a.flac", "gsm.wav"])
+def test_segments_are_the_recordings_own_samples(enhance, noisy, tmp_path, name):
+    soundfile.write(
+        name,
+        np.tile(noisy, 3),
+        RATE,
+        {"a.opus": "OPUS", "gsm.wav": "GSM610"}.get(name),
+        format="OGG" if name == "a.opus" else None,
+    )
+    (tmp_path / "wav.scp").write_text(f"tape {name}")
+    (tmp_path / "segments").write_text("a tape 2.001 2.5\nb tape 0.3337 1\n")
+    assert enhance(".", "out", "--method", "specsub", "--max-attenuation", "0") is None
+    whole, _ = soundfile.read(name, frames=3 * len(noisy))
+    np.testing.assert_allclose(soundfile.read("out/wav/a.wav")[0], whole[32016:40000], atol=2**-15)
+    np.testing.assert_allclose(soundfile.read("out/wav/b.wav")[0], whole[5339:16000], atol=2**-15)
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_command_runs_once_and_a_segment_may_name_its_channel(enhance, noisy, tmp_path, jobs):
+    soundfile.write("call.wav", sides := np.column_stack([noisy, -noisy[::-1]]), RATE)
+    (tmp_path / "wav.scp").write_text("".join(f"{call} echo {call} >>runs; cat call.wav |\n" for call in "xy"))
+    lines = (f"{side}-{call} {call} 0.25 1 {side}\n" for side in range(3) for call in "xy")
+    (tmp_path / "segments").write_text("".join(lines))
+    complaint = enhance(".", "out", "--method", "specsub", "--max-attenuation", "0", "--jobs", jobs)
+    assert "has 2 channel(s)" in complaint and "2 of 6 files failed" in complaint
+    assert sorted((tmp_path / "runs").read_text().split()) == ["x", "y"]
+    for side in range(2):
+        np.testing.assert_allclose(soundfile.read(f"out/wav/{side}-y.wav")[0], sides[4000:16000, side], atol=2**-15)

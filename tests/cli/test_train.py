@@ -76,6 +76,7 @@ def test_the_model_records_how_it_was_trained(model):
 def test_bad_training_input_is_refused_at_once(tmp_path, sentence):
     soundfile.write(tmp_path / "a.wav", sentence, 16000)
     assert "training needs 10 s" in train(tmp_path, tmp_path / "model").stderr
-    assert "holds more than a model" in train(tmp_path, tmp_path).stderr
+    (tmp_path / "guided.npz").write_text("another model")
+    assert "--overwrite" in train(tmp_path, tmp_path).stderr
     soundfile.write(tmp_path / "b.wav", 0 * sentence, 16000)
     assert "b.wav: b is silent" in train(tmp_path, tmp_path / "model").stderr

@@ -155,7 +155,7 @@ def test_subset_and_hold_out(data, tmp_path):
     assert read_data_dir(out).ids == ["utt-1", "utt-4", "utt-7"]
     with pytest.raises(InputError, match="no line has the value bob"):
         tools.subset(data, out, speakers="bob")
-    tools.hold_out(data, rest, out, every=5)
+    tools.hold_out(data, rest, out, every=5, overwrite=True)
     assert read_data_dir(out).ids == ["utt-4", "utt-9"]
     assert len(read_data_dir(rest).ids) == 8
 

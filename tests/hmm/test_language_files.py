@@ -77,7 +77,14 @@ def test_lexicons_ignore_case_and_spacing(saved):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("a A\nb", ":2: `b` has no phones"), ("a 1.0 A", "probability"), ("", "empty")]
+    ("text", "message"),
+    [
+        ("a A\nb", ":2: `b` has no phones"),
+        ("a A 0.5", "no phone"),
+        ("a,A B", "no phones"),
+        ("a\tA B\tnoun", "column"),
+        ("", "empty"),
+    ],
 )
 def test_a_bad_lexicon_is_refused(saved, text, message):
     with pytest.raises(InputError, match=message):
@@ -92,3 +99,21 @@ def test_questions_must_name_the_models_phones(saved):
     assert read_questions(saved("a b z # c"), ["sil", "A", "B", "C"])[-1].tolist() == [False, True, True, False]
     with pytest.raises(InputError, match="no line names a phone"):
         read_questions(saved("x y"), ["sil", "A"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\ngood G UH D # as in wood\n;;; more\nday D EY #1",
+        "good 1 G UH D\nday 1 D EY",
+        "good\t0.99\t0.1\t1.0\t1.0\tG UH D\nday\tD EY",
+        '"Word"\t"Phones"\n"good"\t"G UH D"\n"day"\t"D EY"\t',
+        "GOOD [good] G UH D\nDAY [] D EY",
+    ],
+)
+def test_only_words_and_phones_are_read(saved, text):
+    assert read_lexicon(saved(text)) == {"good": ["G UH D"], "day": ["D EY"]}
+
+
+def test_x_sampas_digits_and_stress_marks_are_phones(saved):
+    assert read_lexicon(saved('ty t 1\ny 1\ndom " d o m')) == {"ty": ["t 1"], "y": ["1"], "dom": ['" d o m']}

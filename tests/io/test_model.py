@@ -51,10 +51,25 @@ def test_pickles_and_paths_in_a_model_are_refused(tmp_path):
         load_bundle(tmp_path)
 
 
-def test_a_bundle_replaces_a_bundle_but_not_other_files(tmp_path):
-    for _ in range(2):
-        save_bundle(tmp_path / "final", {"nmf": MODEL}, {})
-    (tmp_path / "final/thesis.tex").write_text("mine")
-    with pytest.raises(InputError, match="more than a model"):
-        save_bundle(tmp_path / "final", {"nmf": MODEL}, {})
-    assert (tmp_path / "final/thesis.tex").read_text() == "mine"
+def test_a_claimed_size_is_not_believed(tmp_path):
+    save_model(path := tmp_path / "nmf.npz", MODEL)
+    with zipfile.ZipFile(path, "a") as archive, archive.open("vast.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (2**20, 2**9)})
+    with pytest.raises(InputError, match="claims more values than it holds"):
+        load_model(path)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        pytest.param("[" * 10**5, id="deep"),
+        "[]",
+        '{"format_version": "1"}',
+        '{"format_version": 1, "kind": [], "settings": {}}',
+    ],
+)
+def test_a_malformed_header_is_damage(tmp_path, header):
+    with zipfile.ZipFile(tmp_path / "nmf.npz", "w") as archive:
+        archive.writestr("header.json", header)
+    with pytest.raises(InputError, match="damaged"):
+        load_bundle(tmp_path / "nmf.npz")

@@ -103,15 +103,15 @@ def test_what_a_metric_lacks_is_said_in_one_line(folders, monkeypatch):
         score(folders[1])
     with pytest.raises(InputError, match="--whisper MODEL go together"):
         score(*folders, metrics="wer")
-    monkeypatch.setattr("speechenh.metrics.scoring.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"^dnsmos needs .* pip install speechmos onnxruntime$"):
+    monkeypatch.setattr("speechenh.extras.find_spec", lambda name: name != "speechmos")
+    with pytest.raises(InputError, match=r"^dnsmos needs .* pip install .speechenh\[dnsmos\].$"):
         score(folders[1], metrics="dnsmos_bak")
 
 
 def test_bad_and_unmatched_files_are_named_while_the_rest_finish(folders, capsys):
     (folders[1] / "a.wav").write_text("not audio")
     (folders[1] / "d.wav").rename(folders[1] / "stray.wav")
-    with pytest.raises(SystemExit, match=r"(?s)stray.*no reference.*a\.wav: damaged"):
+    with pytest.raises(SystemExit, match=r"(?s)stray.*no reference.*a\.wav: .*not audio"):
         score(*folders, metrics="si_sdr", jobs=1)
     printed = capsys.readouterr()
     assert "1 of 3 files" in printed.out

@@ -93,8 +93,7 @@ def test_export_refuses_what_it_would_destroy_or_cannot_split(tmp_path):
         (tmp_path / name).mkdir()
         soundfile.write(tmp_path / name / f"{name}.wav", samples, 8000)
     for source, folder, message in [
-        ("part01", "long", "holds more than"),
-        ("part01", "part01", "holds the input"),
+        ("part01", "part01", "is an input"),
         ("long", "out", "the limit is 30"),
         ("silent", "out", "is silent"),
     ]:

@@ -98,12 +98,12 @@ def test_a_recipe_adds_claims_and_a_rerun_ignores_the_old_report(tmp_path):
 
 def test_the_report_replaces_nothing_but_a_report(tmp_path):
     write_results(tmp_path / "scores/results.tsv", ROWS)
-    with pytest.raises(InputError, match="neither empty nor a report"):
+    with pytest.raises(InputError, match="did not make it"):
         publish([tmp_path], tmp_path / "scores", "Title")
     (tmp_path / "recipe").mkdir()
     for name in ("RESULTS.md", "run.sh"):
         (tmp_path / "recipe" / name).touch()
-    with pytest.raises(InputError, match="neither empty nor a report"):
+    with pytest.raises(InputError, match="did not make it"):
         publish([tmp_path], tmp_path / "recipe", "Title")
 
 

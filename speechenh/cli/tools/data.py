@@ -3,14 +3,17 @@
 import math
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
+from speechenh.cli.running import Overwrite
 from speechenh.data import datadir, datadir_validation
-from speechenh.data.datadir import DataDir, read_data_dir, write_data_dir
+from speechenh.data.datadir import DataDir, data_dir_files, read_data_dir, write_data_dir
 from speechenh.errors import InputError
+from speechenh.io.overwriting import Purpose
 from speechenh.io.text import read_entries
 
 app = App(name="speechenh-tool data", help=__doc__, default_parameter=Parameter(negative=()))
@@ -56,6 +59,7 @@ def subset(
     transcribed: bool = False,
     clean: bool = False,
     count: Count = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Copy the utterances that meet every condition.
 
@@ -75,11 +79,14 @@ def subset(
         ids &= _matching(data, *condition.partition("=")[::2])
     ids -= _matching(data, "utt2spk", without_speakers)
     ids = {utterance for utterance in ids if not transcribed or data.table("text")[utterance]}
-    _write(out, (data.clean_side() if clean else data).subset(ids).spread(count), source)
+    chosen = (data.clean_side() if clean else data).subset(ids).spread(count)
+    _write(Purpose("data subset", [source], overwrite), {out: chosen})
 
 
 @app.command
-def hold_out(source: Path, train: Path, test: Path, /, *, speakers: str = "", every: Count = 10) -> None:
+def hold_out(
+    source: Path, train: Path, test: Path, /, *, speakers: str = "", every: Count = 10, overwrite: Overwrite = False
+) -> None:
     """Divide a data directory for training and testing.
 
     Args:
@@ -90,36 +97,38 @@ def hold_out(source: Path, train: Path, test: Path, /, *, speakers: str = "", ev
     held = _matching(data, "utt2spk", speakers) or set(data.ids[every - 1 :: every or 1] or data.ids[-1:])
     if len(held) == len(data.ids):
         raise InputError(f"{source}: nothing would be left to train on; add recordings, or cut a long one in pieces")
-    _write(train, data.subset(set(data.ids) - held), source, test)
-    _write(test, data.subset(held), source)
+    if train.resolve() == test.resolve():
+        raise InputError(f"{test}: is given twice; choose another output")
+    parts = {train: data.subset(set(data.ids) - held), test: data.subset(held)}
+    _write(Purpose("data hold-out", [source], overwrite), parts)
     print(f"  {len(data.ids) - len(held)} to train on, {len(held)} held out")
 
 
 @app.command
-def split(source: Path, out: Path, /, *, jobs: Count) -> None:
+def split(source: Path, out: Path, /, *, jobs: Count, overwrite: Overwrite = False) -> None:
     """Write OUT/1, OUT/2, ... and print how many: --jobs, or the number of utterances if that is less."""
     parts = read_data_dir(source).split(jobs)
-    for number, part in enumerate(parts, 1):
-        _write(out / str(number), part, source)
+    _write(Purpose("data split", [source], overwrite), {out / str(job): part for job, part in enumerate(parts, 1)})
     print(len(parts))
 
 
 @app.command
-def combine(*folders: Path) -> None:
+def combine(*folders: Path, overwrite: Overwrite = False) -> None:
     """Join data directories: the inputs first, the output last."""
     if len(folders) < 2:
         raise InputError("give one or more data directories, then the output")
     *sources, out = folders
-    _write(out, datadir.combine(out, [read_data_dir(source) for source in sources]), *sources)
+    combined = datadir.combine(out, [read_data_dir(source) for source in sources])
+    _write(Purpose("data combine", sources, overwrite), {out: combined})
 
 
 @app.command(name="import")
-def import_corpus(corpus: Path, out: Path, /) -> None:
+def import_corpus(corpus: Path, out: Path, /, *, overwrite: Overwrite = False) -> None:
     """Make a data directory from another, or from a folder of audio with optional transcripts."""
     from speechenh.data.corpus import read_corpus
 
     data = read_corpus(corpus)
-    _write(out, data, corpus)
+    _write(Purpose("data import", [corpus], overwrite), {out: data})
     text = data.tables.get("text", {})
     print(f"  {_summary(data)}, {sum(map(bool, text.values()))} with a transcript")
     if blank := [utterance for utterance, words in text.items() if not words]:
@@ -137,6 +146,7 @@ def mix(
     noises: str = "",
     snrs: str = "0",
     seed: int = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Mix each utterance with each noise at each SNR. One job of steps/mix_data.sh, which has the options' help."""
     from speechenh.data.noisy_data import NoiseBank, mix_data
@@ -153,12 +163,22 @@ def mix(
         if done % 50 == 0:
             print(f"{done} of {len(data.ids)} utterances")
 
-    tables = mix_data(data, bank, bank.choose(_names(noises)), levels, seed, out, progress)
-    _write(out, DataDir(out, tables), clean)
+    _check_distinct(out, [clean, babble_from])
+    made = [*data_dir_files(out), "utt2clean", "utt2noise", "utt2snr", "wav", "spk1", "noise1"]
+    with Purpose("data mix", [clean], overwrite).writing(out, made):
+        write_data_dir(out, mix_data(data, bank, bank.choose(_names(noises)), levels, seed, out, progress))
 
 
 @app.command
-def download(url: str, folder: Path, /, *, checksum: str | None = None, member: tuple[str, ...] = ()) -> None:
+def download(
+    url: str,
+    folder: Path,
+    /,
+    *,
+    checksum: str | None = None,
+    member: tuple[str, ...] = (),
+    overwrite: Overwrite = False,
+) -> None:
     """Fetch a zip or tar archive once, and unpack it in FOLDER.
 
     Args:
@@ -175,7 +195,7 @@ def download(url: str, folder: Path, /, *, checksum: str | None = None, member: 
             next_report = time.monotonic() + 15
             print(f"  {url}: {done / 1e6:.0f}{f' of {total / 1e6:.0f}' if total else ''} MB", flush=True)
 
-    download(url, folder, checksum, member, progress)
+    download(url, folder, checksum, member, progress, overwrite)
 
 
 def _names(joined: str) -> list[str]:
@@ -189,12 +209,20 @@ def _matching(data: DataDir, name: str, values: str) -> set[str]:
     return {utterance for utterance, value in table.items() if value in wanted}
 
 
-def _write(out: Path, data: DataDir, *sources: Path) -> None:
+def _check_distinct(out: Path, sources: Sequence[Path]) -> None:
     if any(out.resolve() == source.resolve() for source in sources):
         raise InputError(f"{out}: is given twice; choose another output")
-    if not data.ids:
-        raise InputError(f"{sources[0]}: no utterance meets the conditions")
-    write_data_dir(out, data.tables)
+
+
+def _write(purpose: Purpose, outputs: dict[Path, DataDir]) -> None:
+    for out, data in outputs.items():
+        _check_distinct(out, purpose.inputs)
+        if not data.ids:
+            raise InputError(f"{purpose.inputs[0]}: no utterance meets the conditions")
+        purpose.check(out, data_dir_files(out, data))
+    for out, data in outputs.items():
+        with purpose.writing(out, data_dir_files(out, data)):
+            write_data_dir(out, data.tables)
 
 
 def _summary(data: DataDir) -> str:

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from cyclopts import App
 
+from speechenh.cli.running import Overwrite
 from speechenh.data.datadir import read_data_dir
 from speechenh.io.model import save_model
+from speechenh.io.overwriting import Purpose
 from speechenh.nmf.train import cross_validation
 from speechenh.nmf.train.folds import Fold, load_material
 from speechenh.nmf.train.models import train_models
@@ -15,13 +17,23 @@ app = App(name="speechenh-tool nmf", help=__doc__, help_format="plaintext")
 
 @app.command
 def train(
-    clean: Path, out: Path, /, *, methods: str, job: int, rank: int, mixtures: int, noise_dir: tuple[Path, ...] = ()
+    clean: Path,
+    out: Path,
+    /,
+    *,
+    methods: str,
+    job: int,
+    rank: int,
+    mixtures: int,
+    noise_dir: tuple[Path, ...] = (),
+    overwrite: Overwrite = False,
 ) -> None:
     """Train the JOB-th of the comma-joined METHODS on the data directory CLEAN, into OUT/METHOD.npz."""
     method = methods.split(",")[job - 1]
     print(f"training {method}")
-    (model,) = train_models(method, load_material(clean, noise_dir), [Fold()], rank, mixtures)
-    save_model(out / f"{method}.npz", model)
+    with Purpose("nmf train", [clean], overwrite).writing_file(path := out / f"{method}.npz"):
+        (model,) = train_models(method, load_material(clean, noise_dir), [Fold()], rank, mixtures)
+        save_model(path, model)
 
 
 @app.command
@@ -36,10 +48,13 @@ def cross_validate(
     scenarios: str,
     mixtures: int,
     noise_dir: tuple[Path, ...],
+    overwrite: Overwrite = False,
 ) -> None:
     """Enhance NOISY at the JOB-th of RANKS with models of CLEAN and the noise folders, into OUT/rankRANK/SCENARIO."""
     material, rank = load_material(clean, noise_dir), ranks[job - 1]
-    for progress in cross_validation.cross_validate(
-        method, material, read_data_dir(noisy), scenarios.split(","), rank, mixtures, out / f"rank{rank}"
-    ):
-        print(progress)
+    folder, chosen = out / f"rank{rank}", scenarios.split(",")
+    with Purpose(f"nmf cross-validate --method {method}", [clean, noisy], overwrite).writing(folder, chosen):
+        for progress in cross_validation.cross_validate(
+            method, material, read_data_dir(noisy), chosen, rank, mixtures, folder
+        ):
+            print(progress)

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from cyclopts import App
 
+from speechenh.cli.running import Overwrite
 from speechenh.data.datadir import read_data_dir
 from speechenh.errors import InputError
+from speechenh.io.overwriting import Purpose
 from speechenh.io.text import read_table
 from speechenh.metrics.pairing import condition_of, sentence_of
 from speechenh.report import experiment
@@ -15,24 +17,35 @@ from speechenh.report.experiment import UtteranceScore
 from speechenh.report.results import Results, canonical_variant, write_tsv
 
 app = App(name="speechenh-tool score", help=__doc__, help_format="plaintext")
+TABLES = ("results.tsv", "utterances.tsv", "unscored.tsv")
 
 
 @app.command
 def audio(
-    reference: Path, out: Path, /, *systems: str, metrics: str, whisper: str = "", job: int = 1, jobs: int = 1
+    reference: Path,
+    out: Path,
+    /,
+    *systems: str,
+    metrics: str,
+    whisper: str = "",
+    job: int = 1,
+    jobs: int = 1,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score one job's share of the SYSTEM[:VARIANT]=DATA directories against REFERENCE, into the table OUT."""
     from speechenh.metrics.scoring import Scoring
 
     rows = experiment.score_share(reference, experiment.parse_systems(systems), Scoring.of(metrics, whisper), job, jobs)
-    write_tsv(out, UtteranceScore._fields, rows)
+    with Purpose("score audio", [reference], overwrite).writing_file(out):
+        write_tsv(out, UtteranceScore._fields, rows)
 
 
 @app.command
-def summarise(reference: Path, out: Path, /, *systems: str, jobs: int = 1) -> None:
+def summarise(reference: Path, out: Path, /, *systems: str, jobs: int = 1, overwrite: Overwrite = False) -> None:
     """Average OUT/scores.JOB.tsv by system and condition, into OUT/results.tsv."""
     rows = [row for job in range(1, jobs + 1) for row in experiment.read_scores(out / f"scores.{job}.tsv")]
-    results = experiment.summarise(reference, experiment.parse_systems(systems), rows, out)
+    with Purpose("score summarise", [reference], overwrite).writing(out, [*TABLES, "examples.tsv"]):
+        results = experiment.summarise(reference, experiment.parse_systems(systems), rows, out)
     if missing := sum(not experiment.is_measured(row) for row in rows):
         print(f"{missing} scores could not be computed; {out / 'unscored.tsv'} lists them")
     for note in on_common_utterances(Results(results))[1]:
@@ -51,6 +64,7 @@ def accuracy(
     metric: str = "word_acc",
     conditions: Path | None = None,
     ignore: tuple[str, ...] = (),
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the accuracy of the transcripts HYPOTHESES against REFERENCE to OUT/results.tsv.
 
@@ -86,7 +100,9 @@ def accuracy(
         rows.append(UtteranceScore(system, canonical_variant(variant), *where, utterance, metric, *details))
     if all(row.weight == "0" for row in rows):
         raise InputError(f"{reference}: accuracy is not defined, as the transcripts are empty")
-    for result in experiment.write_scores(out, rows):
+    with Purpose("score accuracy", [reference, hypotheses], overwrite).writing(out, TABLES):
+        results = experiment.write_scores(out, rows)
+    for result in results:
         print(f"{result.label}, {result.noise} {result.snr} dB: {metric} {result.value:.1f}")
     if absent := len(counted - heard.keys()):
         print(f"{absent} utterances have no hypothesis, and count as deleted")
@@ -105,7 +121,15 @@ def _tokeniser(metric: str, *tables: dict[str, str]) -> Callable[[str], list[str
 
 
 @app.command
-def report(out: Path, /, *folders: Path, title: str = "Results", note: str = "", script: Path | None = None) -> None:
+def report(
+    out: Path,
+    /,
+    *folders: Path,
+    title: str = "Results",
+    note: str = "",
+    script: Path | None = None,
+    overwrite: Overwrite = False,
+) -> None:
     """Gather every results.tsv below FOLDERS into a report in OUT.
 
     Args:
@@ -115,4 +139,4 @@ def report(out: Path, /, *folders: Path, title: str = "Results", note: str = "",
     """
     from speechenh.report.publishing import publish
 
-    publish(folders, out, title, note, script)
+    publish(folders, out, title, note, script, overwrite)
