@@ -18,6 +18,7 @@ processes=1         # N: processes that share the job's threads, on a CPU
 compile=false       # use torch.compile, which needs a C++ compiler and pays in runs of an hour
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
+makes "$out" classifier.npz curves.tsv
 
 if [ "$ngpu" -gt 0 ]; then
   [ "${device:=cuda}" = cuda ] || die "--ngpu $ngpu needs --device cuda"

@@ -13,6 +13,7 @@ ngpu=0         # N: GPUs to ask $cmd for
 . "$(dirname "$0")/../utils/step.sh"
 data=$1 out=$2
 threads=$(job_threads)
+makes "$out" classifier.npz curves.tsv guided.npz
 
 "$(dirname "$0")/train_classifier.sh" --noise-dir "$noise_dir" --valid "$valid" --train-config "$train_config" \
   --steps "$steps" --seed "$seed" --device "$device" --ngpu "$ngpu" "$data" "$out"

@@ -60,7 +60,7 @@ class Recording:
     def read(self, rate: float | None = None) -> Floats:
         if isinstance(self.source, AudioSource):
             start, end = (self.source.start + sample / self.rate for sample in (self.first, self.first + self.length))
-            samples = np.resize(read_mono(replace(self.source, start=start, end=end))[0], self.length)
+            samples = np.resize(read_mono(replace(self.source, start=start, end=end, is_exact=False))[0], self.length)
         else:
             samples = self.source[self.first : self.first + self.length]
         samples = (samples.astype(np.float32, copy=False) - self.offset) / self.level

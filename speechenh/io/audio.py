@@ -34,7 +34,7 @@ def open_audio(source: Path | AudioSource) -> Iterator[AudioFile]:
         if not source.is_segment:
             check_limits(audio.name, audio.rate, audio.channels, audio.frames)
             yield audio
-        elif path == source.file and libsndfile.seeks_exactly(audio):
+        elif path == source.file and libsndfile.can_seek(audio, source.is_exact):
             yield _segment(audio, source)
         else:
             check_limits(audio.name, audio.rate, audio.channels, audio.frames)

@@ -31,6 +31,7 @@ class AudioSource:
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
+    is_exact: bool = True  # else a lossy decoder may seek, and be a little off while it settles
 
     def __str__(self) -> str:
         return str(self.location)

@@ -60,8 +60,9 @@ def read_strings(path: Path) -> dict[str, str]:
         return file.copy_metadata()
 
 
-def seeks_exactly(audio: AudioFile) -> bool:
-    return not audio.track and audio.subtype.startswith(SAMPLE_BY_SAMPLE)
+def can_seek(audio: AudioFile, exactly: bool) -> bool:
+    is_fit = audio.subtype.startswith(SAMPLE_BY_SAMPLE) or (not exactly and audio.format in ("OGG", "MP3"))
+    return is_fit and not audio.track
 
 
 def _states_its_length(mp3: BinaryIO) -> bool:

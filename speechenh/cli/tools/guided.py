@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter, validators
 
 from speechenh.cli.parallel import usable_cores
+from speechenh.cli.running import Overwrite
 from speechenh.data.datadir import read_data_dir
 from speechenh.io.model import SHIPPED_MODELS, load_model, save_model
+from speechenh.io.overwriting import Purpose
 from speechenh.neural.train.corpus import Corpus, read_corpora
 from speechenh.neural.train.curves import write_curves
 from speechenh.neural.train.settings import Hardware, assignments_for
@@ -35,18 +37,22 @@ def classifier(
     device: Literal["cpu", "cuda"] = "cpu",
     threads: Positive = 1,
     compile: bool = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train the network on DATA. OUT is a guided model without HMMs, with curves.tsv beside it.
 
     It also runs under `torchrun --no-python`. steps/train_classifier.sh describes the options.
     """
+    purpose, made = Purpose("guided classifier", [data], overwrite), [out.name, "curves.tsv"]
+    purpose.check(out.parent, made)
     plan = Plan.of(None if from_scratch else init, config, assignments_for(changes, steps, seed))
     hardware, checkpoint = Hardware(device, min(threads, usable_cores()), compile), out.with_suffix(".checkpoint")
     model, curves = plan.run(_corpora(data, valid, noise_dir, room_dir, hardware.threads), hardware, checkpoint, _say)
     if _is_first_process():
-        if curves:
-            write_curves(out.with_name("curves.tsv"), curves)
-        save_model(out, model)
+        with purpose.writing(out.parent, made):
+            if curves:
+                write_curves(out.with_name("curves.tsv"), curves)
+            save_model(out, model)
         checkpoint.unlink(missing_ok=True)
 
 
@@ -61,13 +67,15 @@ def guidance(
     hmm: Path | None = None,
     seed: int = 0,
     threads: Positive = 1,
+    overwrite: Overwrite = False,
 ) -> None:
     """Add HMMs to the network in MODEL: those in --hmm, or else the shipped ones fitted to DATA."""
     from speechenh.guided.train.guidance import with_guidance
 
     threads = min(threads, usable_cores())
     corpora = _corpora(data, valid, noise_dir, None, threads)
-    save_model(out, with_guidance(load_model(model, "guided"), corpora, hmm, seed, threads, _say))
+    with Purpose("guided guidance", [data, model], overwrite).writing_file(out):
+        save_model(out, with_guidance(load_model(model, "guided"), corpora, hmm, seed, threads, _say))
 
 
 def _corpora(

@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from speechenh.data.mixer import MixerSettings
 from speechenh.dsp.bands import FULL_RATE, RATE
 from speechenh.errors import InputError
+from speechenh.extras import require
 from speechenh.io.model import Model, load_bundle, reading_model
 from speechenh.neural.model import Network
 from speechenh.neural.train.corpus import Corpus
@@ -45,8 +45,8 @@ class Plan:
                 )
             except ValueError as error:
                 raise InputError(f"{initial}: {error}, except by training from scratch") from error
-        if settings.schedule.steps and not find_spec("torch"):
-            raise InputError("training the network needs PyTorch: pip install 'speechenh[train]'")
+        if settings.schedule.steps:
+            require("train", "training the network")
         return plan
 
     def run(
