@@ -187,3 +187,21 @@ def test_blocks_join_without_a_seam(length):
 
     joined = np.concatenate(list(Pipeline(SpoilsItsEdges()).run(read, 8000, survey(read))))
     np.testing.assert_allclose(joined[1:-1], (samples - samples.mean(axis=0))[1:-1], atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["guided", "parts", "logmmse"])
+def test_a_panned_voice_stays_in_its_place(method, sentences):
+    voice = sentences[0] / sentences[0].std()
+    noise = np.random.default_rng(0).normal(0, 0.25, (len(voice), 2))
+    enhanced = enhance(voice[:, None] * [1, 0.25] + noise, RATE, method)
+    spans = [span for start in range(0, len(voice), 3200) if voice[span := slice(start, start + 3200)].std() > 0.7]
+    left, right = np.transpose([voice[span] @ enhanced[span] for span in spans])
+    np.testing.assert_allclose(20 * np.log10(left / right), 12, atol=0.75)
+
+
+@pytest.mark.parametrize("common_noise", [False, True])
+def test_a_talker_on_each_channel_is_cleaned_alone(sentences, common_noise):
+    talkers = np.column_stack([np.resize(sentence / sentence.std(), 40000) for sentence in sentences[::4]])
+    noisy = talkers + np.random.default_rng(0).normal(0, 0.4, (40000, 1 if common_noise else 2))
+    alone = np.column_stack([enhance(channel, RATE) for channel in noisy.T])
+    np.testing.assert_allclose(enhance(noisy, RATE), alone, atol=1e-4)

@@ -1,6 +1,6 @@
 """Models of the NMF methods hold one set of arrays for narrowband input and, if trained on it, one for wideband."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,9 @@ class Banded(Enhancer):
 
     def enhance(self, samples: Floats, rate: int) -> Floats:
         return self.at(rate).enhance(samples, rate)
+
+    def enhance_channels(self, channels: Sequence[Floats], rate: int) -> list[Floats]:
+        return self.at(rate).enhance_channels(channels, rate)
 
 
 def nest(groups: Mapping[Any, Mapping[str, np.ndarray]]) -> Arrays:

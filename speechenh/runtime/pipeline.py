@@ -74,9 +74,7 @@ class Pipeline:
         tail = held = None
         for chunk in read(-(-found.frames // blocks)):
             block = chunk if tail is None else np.concatenate([tail, chunk])
-            enhanced = np.empty_like(block)
-            for channel in range(block.shape[1]):
-                enhanced[:, channel] = self._enhance_channel(block[:, channel], rate, channel, found)
+            enhanced = self._enhance_block(block, rate, found)
             if held is not None:
                 enhanced[:overlap] = held + fade * (enhanced[:overlap] - held)
             yield enhanced[:-overlap]
@@ -84,18 +82,21 @@ class Pipeline:
         if held is not None:
             yield held
 
-    def _enhance_channel(self, samples: Floats, rate: int, channel: int, found: Survey) -> Floats:
-        level, silent = float(found.level[channel]), digital_silence(samples, rate)
-        enhanced = np.zeros_like(samples)
-        if level > 0:
-            scaled = ((samples - float(found.offset[channel])) / level).astype(np.float32, copy=False)
-            scaled[silent] = 0
-            if scaled.any():
+    def _enhance_block(self, block: Floats, rate: int, found: Survey) -> Floats:
+        scaled, silences = {}, {}
+        for channel in np.flatnonzero(found.level):
+            level, silent = float(found.level[channel]), digital_silence(block[:, channel], rate)
+            samples = ((block[:, channel] - float(found.offset[channel])) / level).astype(np.float32, copy=False)
+            samples[silent] = 0
+            if samples.any():
                 if self.noise is not None:
                     lead = self.noise[: round(NOISE_SAMPLE_SECONDS * rate), channel % self.noise.shape[1]]
-                    scaled = np.concatenate([(lead - lead.mean()) / level, scaled], dtype=np.float32)
-                np.multiply(self.enhancer.enhance(scaled, rate)[-len(samples) :], level, enhanced, dtype=samples.dtype)
-                enhanced[silent] = 0
+                    samples = np.concatenate([(lead - lead.mean()) / level, samples], dtype=np.float32)
+                scaled[channel], silences[channel] = samples, silent
+        enhanced = np.zeros_like(block)
+        for channel, samples in zip(scaled, self.enhancer.enhance_channels(list(scaled.values()), rate), strict=True):
+            np.multiply(samples[-len(block) :], float(found.level[channel]), enhanced[:, channel], dtype=block.dtype)
+            enhanced[silences[channel], channel] = 0
         if self.max_attenuation_db is not None:
-            enhanced += 10 ** (-self.max_attenuation_db / 20) * (samples - enhanced)
+            enhanced += 10 ** (-self.max_attenuation_db / 20) * (block - enhanced)
         return enhanced
