@@ -24,8 +24,7 @@ launch "$out/log/decode" "$jobs" speechenh-tool hmm decode "$model" "$out/split/
 for table in text phones ali.scp; do merge_tables "$out/jobs/JOB/$table" "$out/$table"; done
 for ctm in words.ctm phones.ctm; do
   per_job "$out/jobs/JOB/$ctm"
-  cat "${files[@]}" >"$out/$ctm.partial"
-  mv "$out/$ctm.partial" "$out/$ctm"
+  write_whole "$out/$ctm" cat "${files[@]}"
 done
 if [ -n "$resynthesise" ]; then
   mkdir -p "$out/audio"

@@ -74,14 +74,16 @@ def test_imports_that_a_release_documented_still_work(name):
 
 def test_the_plain_install_cleans_a_file_with_a_trained_model_and_names_each_extra(repository, tmp_path):
     absent = [module for modules in MODULES_OF_EXTRA.values() for module in modules]
-    program = f"import sys; sys.modules |= dict.fromkeys({absent}); from speechenh.cli.main import main; main()"
     sample = repository / "recipes/demo/corpus/speech/john/john-001.opus"
 
-    def complaint(*arguments):
+    def complaint(*arguments, entry="main"):
+        program = f"import sys; sys.modules |= dict.fromkeys({absent}); from speechenh.cli.{entry} import main; main()"
         command = [sys.executable, "-c", program, *arguments]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr.splitlines()
 
     assert complaint("enhance", sample, "a.wav", "--model", repository / "tests/fixtures/format1/bundle") == []
+    (line,) = complaint("nmf", "train", entry="tools")
+    assert line.endswith('pip install "speechenh[recipes]"')
     for extra, arguments in {
         "recipes": ["enhance", sample, "b.wav", "--method", "resynth"],
         "score": ["score", sample, "a.wav"],

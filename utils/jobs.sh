@@ -31,8 +31,14 @@ per_job() {
 merge_tables() {
   local files
   per_job "$1"
-  LC_ALL=C sort -k1,1 "${files[@]}" >"$2.partial"
-  mv "$2.partial" "$2"
+  write_whole "$2" env LC_ALL=C sort -k1,1 "${files[@]}"
+}
+
+# write_whole OUT COMMAND...: the command's output takes OUT's place and permissions, if it succeeds.
+write_whole() {
+  if [ -f "$1" ]; then cp -p "$1" "$1.partial"; fi
+  "${@:2}" >"$1.partial" || { rm -f "$1.partial" && return 1; }
+  mv "$1.partial" "$1"
 }
 
 # job_threads: print how many threads a step of one job should ask for and use. On a cluster that is not $nj.

@@ -1,11 +1,13 @@
 """Runs a command so that bad input ends in one message and a non-zero exit."""
 
 import ctypes
+import io
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 from speechenh.errors import InputError
 from speechenh.extras import advice_for
@@ -38,13 +40,19 @@ def exit_on_signals() -> None:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
 
 
-def run(app: App, arguments: list[str], extra: str | None = None) -> None:
+def run(app: Callable[[list[str]], object], arguments: list[str], extra: str | None = None) -> None:
     """`extra` brings every package that the command may miss; by default, each package's own is named."""
     keep_freed_memory()
     exit_on_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":  # a name need not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments)
     except USER_ERRORS as error:
         sys.exit(f"speechenh: {describe(error, extra)}")
+    except RuntimeError as error:  # how pathlib reports links that lead in a circle, before Python 3.13
+        if not isinstance(error.__context__, OSError):
+            raise
+        sys.exit(f"speechenh: {describe(error.__context__)}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -69,7 +69,7 @@ def _read_table(table: Path, files: list[Path]) -> dict[Path, str]:
     columns = None
     for number, line in read_lines(table, keep_tabs=True):
         cells = cells_of(line)
-        if not transcripts and not named.keys() & set(cells) and (found := _columns(cells)):
+        if not transcripts and not named.keys() & set(cells) and (found := _columns(cells, f"{table}:{number}")):
             columns = found
             continue
         if columns:
@@ -81,7 +81,7 @@ def _read_table(table: Path, files: list[Path]) -> dict[Path, str]:
         if not matches:
             continue
         if "\t" in line and re.match(r'"(?:[^"]|"")*$', words):
-            raise InputError(f"{table}:{number}: a quoted cell does not end on its line; take its line breaks out")
+            raise InputError(f"{table}:{number}: a quoted cell does not end; take its tabs and line breaks out")
         if "\t" in words and table.name.startswith("transcripts"):
             raise InputError(f"{table}:{number}: has more than two columns; head the right ones `path` and `text`")
         if transcripts.setdefault(matches[0], words := _words(table, number, words)) != words:
@@ -91,11 +91,13 @@ def _read_table(table: Path, files: list[Path]) -> dict[Path, str]:
     return transcripts
 
 
-def _columns(cells: list[str]) -> tuple[int, int] | None:
+def _columns(cells: list[str], place: str) -> tuple[int, int] | None:
     """Where a header puts the names and the words."""
     headings = ["_".join(cell.lower().split()) for cell in cells]
     name = next((headings.index(heading) for heading in NAME_HEADINGS if heading in headings), 0)
     text = next((headings.index(heading) for heading in TEXT_HEADINGS if heading in headings), name)
+    if text == name and headings[name] in NAME_HEADINGS and len(cells) > 1:
+        raise InputError(f"{place}: no column of this header names the words; head one with `text`")
     return None if text == name else (name, text)
 
 

@@ -68,11 +68,12 @@ class AudioSource:
         return []
 
 
-def as_location(path: Path) -> str:
-    """A file as a value of wav.scp."""
-    if AudioSource(location := str(path.absolute())).file != path.absolute():
-        raise InputError(f"{path}: Kaldi's tables take such a name for a command or an archive; rename the file")
-    return location
+def as_location(place: str | Path) -> str:
+    """As a value of wav.scp. A file's name that would read as a command or an archive entry gets `/.` added."""
+    if isinstance(place, str):
+        return place
+    location = str(place.absolute())
+    return location if AudioSource(location).file == place.absolute() else f"{location}/."
 
 
 @contextmanager

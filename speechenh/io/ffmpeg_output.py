@@ -22,7 +22,7 @@ from speechenh.io.tags import Picture, Tags
 SOUND_ONLY = (".m4a", ".m4b", ".mka", ".weba", ".oga", ".aac", ".ac3", ".eac3", ".wma", ".wv", ".amr", ".mp2")
 MUXERS = {".weba": "webm", ".qt": "mov", ".m4a": "mp4", ".m4b": "mp4", ".m4v": "mp4", ".oga": "ogg", ".ogv": "ogg"}
 ENCODERS = {"opus": "libopus", "vorbis": "libopus", "mp3": "libmp3lame"}  # FFmpeg's own Vorbis encoder is unfinished
-USUAL_ENCODERS = {"matroska": "aac", "webm": "libopus", "ogg": "libopus"}
+USUAL_ENCODERS = {"matroska": "aac", "3gp": "aac", "3g2": "aac", "webm": "libopus", "ogg": "libopus"}
 NARROW_LAYOUTS = ("aac", "alac", "libopus")  # these know one pair of surrounds only as the back pair
 COVER_MUXERS = ("mp4", "matroska")
 MOST_BITS_PER_CHANNEL = {"libopus": 256_000}
@@ -41,7 +41,10 @@ def encoder_for(path: Path, like: AudioFile) -> tuple[str, list[int]]:
                     name = own
         elif container.format.name == "matroska" and not like.bit_rate:
             name = "flac"
-        codec = av.Codec(name, "w")
+        try:
+            codec = av.Codec(name, "w")
+        except ValueError as error:
+            raise InputError(f"{path}: FFmpeg has no encoder for {name}; choose another suffix") from error
         rates = codec.audio_rates or ([8000, 16000, 22050, 32000, 44100, 48000] if name.startswith("wmav") else [])
         return codec.name, list(rates)
 
@@ -87,6 +90,8 @@ def writer(partial: Path, path: Path, like: AudioFile, encoder: str, rate: int) 
                 position += len(piece)
                 copy_until(position / rate)
 
+        if encoder.startswith("wmav"):  # its decoder drops a frame more than its encoder adds
+            append(np.zeros((stream.frame_size, like.channels), np.float32))
         yield append
         container.mux(stream.encode(None))
         copy_until(np.inf)

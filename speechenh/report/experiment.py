@@ -10,6 +10,7 @@ import numpy as np
 
 from speechenh.data.datadir import is_data_dir, read_data_dir
 from speechenh.errors import InputError
+from speechenh.io.audio_source import as_location
 from speechenh.metrics.bootstrap import Sample
 from speechenh.metrics.pairing import Pair, pair_up
 from speechenh.report.results import Result, canonical_variant, read_tsv, write_results, write_tsv
@@ -144,7 +145,7 @@ def examples_of(pairs: Iterable[tuple[str, str, Pair]]) -> list[Example]:
         key = system, variant, pair.condition[0]
         chosen[key] = min(chosen.get(key, pair), pair, key=lambda one: (abs(float(one.condition[1] or 0)), one.name))
     examples = (
-        Example(*names, *pair.condition, pair.name, str(audio.location), str(audio.start), str(audio.end or -1))
+        Example(*names, *pair.condition, pair.name, as_location(audio.location), str(audio.start), str(audio.end or -1))
         for (system, variant, _), pair in chosen.items()
         for names, audio in (((REFERENCE, ""), pair.clean), ((system, variant), pair.test))
         if audio

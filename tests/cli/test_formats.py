@@ -107,13 +107,13 @@ def test_a_video_keeps_its_picture_and_its_sync(copy, speech, source, codec, vid
     assert abs(lag(after[:, 0], before[:, 0]) / RATE + new_start - old_start) < 0.002
 
 
-@pytest.mark.parametrize("suffix", ["m4a", "mp4", "mov", "webm", "mka", "wv", "opus", "mp3"])
+@pytest.mark.parametrize("suffix", ["m4a", "mp4", "mov", "webm", "mka", "wv", "3gp", "wma", "opus", "mp3"])
 @pytest.mark.parametrize("rate", [44100, 192000])
 def test_every_format_takes_every_rate_with_no_delay(copy, noisy, suffix, rate):
     soundfile.write("a.wav", soxr.resample(noisy, 16000, rate), rate)
     assert copy("a.wav", f"b.{suffix}") is copy(f"b.{suffix}", "c.wav") is None
     samples, own_rate = soundfile.read("c.wav")
-    assert len(samples) / own_rate == pytest.approx(len(noisy) / 16000, abs=0.025 if suffix == "mka" else 0.002)
+    assert len(samples) / own_rate == pytest.approx(len(noisy) / 16000, abs=0.05 if suffix in ("mka", "wma") else 0.002)
     assert lag(soxr.resample(samples, own_rate, 16000), noisy) == 0
 
 

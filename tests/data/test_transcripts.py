@@ -38,6 +38,7 @@ def test_only_the_words_are_read(tmp_path, name, content, words):
         ("transcripts.tsv", "a.wav\tgood\tfemale", "more than two columns"),
         ("transcripts.tsv", 'a.wav\t"good\nday"', "line breaks"),
         ("text", "a\tgood day\tfemale", "further column"),
+        ("transcripts.tsv", "path\tage\na.wav\t30", "no column"),
         ("text", "a 0.00 1.25 good day", "times"),
         ("text", "a good day # too quiet", "comment"),
         ("a.txt", "1\n00:00:00,100 --> 00:00:01,000\ngood day", "times"),

@@ -1,6 +1,7 @@
 import os
 import shlex
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import soundfile
 from speechenh import InputError
 from speechenh.io.atomic import atomic_file
 from speechenh.io.audio import find_audio, read_audio, write_audio
-from speechenh.io.audio_source import AudioSource
+from speechenh.io.audio_source import AudioSource, as_location
 
 SAMPLES = np.random.default_rng(0).integers(-9000, 9000, 16000) / 2**15
 
@@ -54,6 +55,7 @@ def test_a_failed_command_is_quoted():
 def test_a_path_is_never_a_command(wav, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.testing.assert_array_equal(read_audio(wav.rename("touch ran |"))[0], SAMPLES)
+    np.testing.assert_array_equal(read_audio(AudioSource(as_location(Path("touch ran |"))))[0], SAMPLES)
     assert not (tmp_path / "ran").exists()
 
 

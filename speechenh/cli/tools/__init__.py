@@ -15,4 +15,4 @@ def main() -> None:
         usage = f"Usage: speechenh-tool GROUP COMMAND ...\nGroups, each with its own --help: {', '.join(groups)}"
         print(usage, file=sys.stdout if asked else sys.stderr)
         sys.exit(0 if asked else 1)
-    run(import_module(f"{__name__}.{group}").app, arguments)
+    run(lambda words: import_module(f"{__name__}.{group}").app(words), arguments, extra="recipes")
