@@ -12,10 +12,10 @@ from speechenh.dsp.bands import pool, spread
 from speechenh.dsp.gains import log_spectral_gain
 from speechenh.dsp.noise_tracking import noise_from_both_sides
 from speechenh.dsp.stft import power_of
-from speechenh.guided.enhancer import Guided
+from speechenh.guided.filter import Guided
 from speechenh.guided.guide import Guide
 from speechenh.io.model import load_bundle
-from speechenh.neural.model import Network
+from speechenh.neural.network import Network
 from speechenh.runtime.enhancer import Enhancer, SpectralEnhancer
 
 

@@ -21,7 +21,7 @@ from speechenh.hmm.gaussians import Mixtures
 from speechenh.io.audio import find_audio, read_mono
 from speechenh.io.model import SHIPPED_MODELS, load_model
 from speechenh.metrics.measures import measure
-from speechenh.neural.model import Network
+from speechenh.neural.network import Network
 from speechenh.nmf import factorize
 
 RATES = (8000, 16000, 48000)

@@ -4,19 +4,27 @@ from functools import lru_cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speechenh.classical.baselines import BASELINES
 from speechenh.errors import InputError
-from speechenh.io.model import SHIPPED_MODELS, load_bundle, load_model, reading_model
+from speechenh.io.audio_file import MAX_CHANNELS
+from speechenh.io.model import SHIPPED_LIVE_MODEL, SHIPPED_MODELS, load_bundle, load_model, reading_model
+from speechenh.runtime.chunks import LiveFilter, delay_at
 from speechenh.runtime.enhancer import Enhancer, Options
 from speechenh.runtime.in_memory import enhance_array
+from speechenh.runtime.pipeline import share_kept
+from speechenh.runtime.sample_types import as_floats, fitted
+
+if TYPE_CHECKING:
+    from speechenh.neural.live.program import LiveNetwork
 
 # Best first, each with the module that has its `build(model, options)`.
 TRAINED_METHODS = {
-    "guided": "speechenh.guided.enhancer",
+    "guided": "speechenh.guided.filter",
     "parts": "speechenh.nmf.soft_parts",
     "resynth": "speechenh.hmm.resynth",
     "nmf": "speechenh.nmf.supervised",
@@ -37,7 +45,9 @@ def enhance(
     max_attenuation_db: float | None = None,
     noise: ArrayLike | None = None,
 ) -> NDArray[Any]:
-    """Remove the noise from speech.
+    """Remove the noise from a whole recording. For audio that comes in chunks, use `Stream`.
+
+    A clip under 0.4 s is too short to judge: it is cleaned less, and one under 0.2 s not at all.
 
     Args:
         samples: (frames,) or (frames, channels); floats at any scale, or integers.
@@ -56,6 +66,74 @@ def enhance(
     """
     enhancer = load_enhancer(method, None if model is None else Path(model), None if grammar is None else Path(grammar))
     return enhance_array(enhancer, samples, rate, max_attenuation_db, noise)
+
+
+class Stream:
+    """Removes the noise from live audio, `delay` samples late: 32 ms.
+
+    Streams share their weights and nothing else, and each may run in a thread of its own.
+
+    Args:
+        rate: The sample rate, 8000 to 48000 Hz.
+        model: The output of `speechenh train --live`. Default: the shipped live model.
+        max_attenuation_db: Turn nothing down by more than this. Default: no limit.
+    """
+
+    def __init__(
+        self, rate: int, model: str | PathLike[str] | None = None, max_attenuation_db: float | None = None
+    ) -> None:
+        self.delay, self.rate, self._kept = delay_at(rate), int(rate), share_kept(max_attenuation_db)
+        self._filter = load_live_enhancer(None, None if model is None else Path(model)).filter_at(self.rate)
+        self._live: LiveFilter | None = None
+        self._layout: tuple[tuple[int, ...], np.dtype[Any]] = (), np.dtype(np.float32)  # of the last chunk
+
+    def process(self, chunk: ArrayLike) -> NDArray[Any]:
+        """The next output, with the shape and type of `chunk`: (frames,) or (frames, channels), of any length.
+
+        Raises:
+            InputError: The chunk holds NaN, or has other channels than those before. The stream is as it was.
+        """
+        original = np.asarray(chunk)
+        floats = as_floats("chunk", original)
+        channels = floats.shape[1]
+        if not 1 <= channels <= MAX_CHANNELS:
+            raise InputError(f"chunk: {channels} channels; there must be 1 to {MAX_CHANNELS}")
+        if not len(floats):
+            return original.copy()
+        live = self._live or LiveFilter(self._filter, self.rate, channels, self._kept)
+        if channels != live.channels:
+            raise InputError(f"chunk: {channels} channel(s), where this stream has had {live.channels}")
+        output = live(floats)
+        self._live, self._layout = live, (original.shape[1:], original.dtype)
+        return fitted(output, original.dtype).astype(original.dtype, order="C").reshape(original.shape)
+
+    def flush(self) -> NDArray[Any]:
+        """The last `delay` frames. The stream then starts afresh."""
+        (shape, dtype), live, self._live = self._layout, self._live, None
+        silence = np.zeros((self.delay, *(shape or [1])), np.float32)
+        return fitted(live(silence) if live else silence, dtype).astype(dtype, order="C").reshape(self.delay, *shape)
+
+
+def load_live_enhancer(method: str | None = None, model: Path | None = None) -> "LiveNetwork":
+    if method not in (None, DEFAULT_METHOD):
+        raise InputError(f"the method {method} cannot run live; only {DEFAULT_METHOD} can")
+    if model and DEFAULT_METHOD not in (files := load_bundle(model).files):
+        raise InputError(f"{model}: {', '.join(files)} cannot run live; train a model with `speechenh train --live`")
+    path = files[DEFAULT_METHOD] if model else SHIPPED_LIVE_MODEL
+    return _build_live(path, _identity(path))
+
+
+@lru_cache(maxsize=8)
+def _build_live(path: Path, _file: object) -> "LiveNetwork":
+    from speechenh.neural.live.program import LiveNetwork
+    from speechenh.neural.network import Network
+
+    with reading_model(path):
+        model = load_model(path, DEFAULT_METHOD)
+        network = Network.from_model(model)
+    if not network.settings.causal or model.settings.get("hmm_weight"):
+        raise InputError(f"{path}: reads ahead, so it cannot run live; train a model with `speechenh train --live`")
+    return LiveNetwork(network)
 
 
 def load_enhancer(method: str | None = None, model: Path | None = None, grammar: Path | None = None) -> Enhancer:

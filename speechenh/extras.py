@@ -8,6 +8,7 @@ MODULES_OF_EXTRA = {
     "media": ("av",),
     "score": ("kaldialign", "pesq", "scipy"),
     "recipes": ("jinja2", "kaldi_io", "markupsafe", "matplotlib", "pyworld", "sklearn"),
+    "export": ("onnx", "onnxruntime"),
     "train": ("torch",),
 }
 

@@ -178,14 +178,15 @@ class SpoilsItsEdges(Enhancer):
         return np.r_[99, samples[1:-1], 99] if len(samples) > 1 else samples
 
 
-@given(st.integers(3, 5000))
-def test_blocks_join_without_a_seam(length):
-    samples = np.random.default_rng(length).standard_normal((length, 2))
+@given(st.integers(3200, 9000), st.booleans())
+def test_blocks_join_without_a_seam(length, equal_blocks):
+    samples, enhancer = np.random.default_rng(length).standard_normal((length, 2)), SpoilsItsEdges()
+    enhancer.equal_blocks = equal_blocks
 
     def read(size):
         return (samples[start : start + size] for start in range(0, length, size))
 
-    joined = np.concatenate(list(Pipeline(SpoilsItsEdges()).run(read, 8000, survey(read))))
+    joined = np.concatenate(list(Pipeline(enhancer).run(read, 8000, survey(read))))
     np.testing.assert_allclose(joined[1:-1], (samples - samples.mean(axis=0))[1:-1], atol=1e-5)
 
 

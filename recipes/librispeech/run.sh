@@ -7,6 +7,7 @@ more_speech=      # DIR: further speech for the network: a folder or a data dire
 init=             # PATH: a model whose network trains further; by default it starts from random weights
 train_config=     # FILE: the network's settings; by default conf/train.toml
 classifier_steps= # gradient steps, in place of that file's
+live_steps=5000   # N: steps that turn the network into the causal one, exp/live/classifier.npz
 seed=             # in place of that file's
 device=           # cpu or cuda; by default cuda if --ngpu is above 0
 ngpu=0            # N: GPUs to ask $cmd for

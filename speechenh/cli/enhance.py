@@ -2,15 +2,17 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from speechenh.api import load_enhancer
+from speechenh.api import load_enhancer, load_live_enhancer
 from speechenh.arrays import Floats
 from speechenh.cli.parallel import in_parallel
 from speechenh.cli.running import USER_ERRORS, Overwrite, describe
@@ -22,6 +24,8 @@ from speechenh.io.audio_source import AudioSource
 from speechenh.io.overwriting import Purpose, check_inputs_survive, refuse_existing
 from speechenh.report.spectrogram import check_picture_name, plot_before_and_after
 from speechenh.runtime import files
+from speechenh.runtime.chunks import LiveEnhancer
+from speechenh.runtime.enhancer import Enhancer
 from speechenh.runtime.files import STANDARD_OUTPUT, Task
 
 NotNegative = Parameter(validator=validators.Number(gte=0))
@@ -31,7 +35,7 @@ NotNegative = Parameter(validator=validators.Number(gte=0))
 class Job:
     """What a worker needs to enhance any tasks. It returns failures' messages, so that the other files finish."""
 
-    choice: tuple[str | None, Path | None, Path | None]
+    load: Callable[[], Enhancer | LiveEnhancer]
     max_attenuation_db: float | None
     noise: tuple[Floats, int] | None
 
@@ -40,8 +44,7 @@ class Job:
 
     def _failure_of(self, task: Task) -> str | None:
         try:
-            enhancer = load_enhancer(*self.choice)
-            files.enhance_file(task, enhancer, self.max_attenuation_db, self.noise, plot_before_and_after)
+            files.enhance_file(task, self.load(), self.max_attenuation_db, self.noise, plot_before_and_after)
         except USER_ERRORS as error:
             return describe(error) if task.name in str(error) else f"{task.name}: {describe(error)}"
         except Exception as error:  # a fault of ours must not cost the other files either
@@ -57,6 +60,7 @@ def enhance(
     method: str | None = None,
     model: Path | None = None,
     grammar: Path | None = None,
+    live: Annotated[bool, Parameter(negative=())] = False,
     max_attenuation: Annotated[float | None, NotNegative] = None,
     noise: Path | None = None,
     removed: Path | None = None,
@@ -74,6 +78,7 @@ def enhance(
         method: guided, parts, resynth, nmf, parts-paper, logmmse or specsub. Default: guided, or the model's best.
         model: A recipe's exp/final, or the output of `speechenh train`. Default: the shipped models.
         grammar: A word grammar, for a model that was trained with transcripts.
+        live: Clean it as `speechenh stream` would, but without the delay.
         max_attenuation: Turn nothing down by more than this many dB. Default: no limit.
         noise: A recording of the noise alone, at the level that it has in IN. Its first three seconds are used.
         removed: Also save what was taken out, IN minus OUT: a file, or a folder if IN is one.
@@ -83,6 +88,8 @@ def enhance(
     """
     if overwrite and skip_existing:
         raise InputError("give --overwrite or --skip-existing, not both")
+    if live and grammar:
+        raise InputError(f"{grammar}: a grammar needs the whole sentence, so it cannot be used with --live")
     if plot:
         require("recipes", "--plot", "matplotlib")
     data = read_data_dir(source) if is_data_dir(source) else None
@@ -92,8 +99,9 @@ def enhance(
     _check_outputs(tasks, data, [path for path in (noise, model, grammar) if path])
     advice = "give --skip-existing to resume" if source.is_dir() and not skip_existing else "choose another name"
     refuse_existing((path for task in due for path in task.outputs), overwrite, advice)
-    load_enhancer(method, model, grammar)  # a bad choice is reported once, and workers inherit a good one
-    job = Job((method, model, grammar), max_attenuation, files.read_noise_sample(noise) if noise else None)
+    load = partial(load_live_enhancer, method, model) if live else partial(load_enhancer, method, model, grammar)
+    load()  # a bad choice is reported once, and workers inherit a good one
+    job = Job(load, max_attenuation, files.read_noise_sample(noise) if noise else None)
 
     with ExitStack() as stack:
         if data:

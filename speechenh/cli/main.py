@@ -8,8 +8,10 @@ from speechenh.cli.running import run
 
 COMMANDS = {
     "enhance": "Clean a file, a folder or a Kaldi data directory.",
+    "stream": "Clean raw samples live, from standard input to standard output.",
     "score": "Measure enhanced audio against the clean original, and compare systems.",
     "train": "Train a model of your own from clean speech, without transcripts.",
+    "export": "Write the live model as an ONNX file.",
     "parts": "Export a recording's NMF parts as audio.",
     "new-recipe": "Start a recipe for your own corpus.",
 }
@@ -21,4 +23,4 @@ def main() -> None:
         # Named, not imported: only the command that runs pays for its imports.
         function = name.replace("-", "_")
         app.command(f"speechenh.cli.{function}:{function}", name=name, help=summary)
-    run(app, sys.argv[1:], extra="train" if sys.argv[1:2] == ["train"] else None)
+    run(app, sys.argv[1:], extra=sys.argv[1] if sys.argv[1:2] in (["train"], ["export"]) else None)

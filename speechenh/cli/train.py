@@ -12,11 +12,11 @@ from speechenh.cli.parallel import usable_cores
 from speechenh.cli.running import Overwrite
 from speechenh.data.corpus import read_corpus
 from speechenh.guided.train.guidance import with_guidance
-from speechenh.io.model import MANIFEST, SHIPPED_MODELS, save_bundle
+from speechenh.io.model import MANIFEST, SHIPPED_LIVE_MODEL, SHIPPED_MODELS, save_bundle
 from speechenh.io.overwriting import Purpose
-from speechenh.neural.train.corpus import read_corpora
 from speechenh.neural.train.settings import Hardware, assignments_for
 from speechenh.neural.train.trainer import Plan
+from speechenh.neural.train.training_data import read_corpora
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 
@@ -27,6 +27,7 @@ def train(
     /,
     *,
     noise_dir: Path | None = None,
+    live: Annotated[bool, Parameter(negative=())] = False,
     steps: Count | None = None,
     seed: Count | None = None,
     config: Path | None = None,
@@ -41,6 +42,7 @@ def train(
             Or pairs: a folder that holds clean/ and noisy/, or a data directory with spk1.scp.
         model: The folder to write, for `speechenh enhance --model`.
         noise_dir: A file or a folder for each kind of noise to expect. Babble and synthetic noise are always added.
+        live: Adapt the live model, for `speechenh stream`, `Stream` and `speechenh export`. It gets no HMMs.
         steps: Gradient steps; the time grows with them. 0 leaves the network as it is. Default: 400.
         seed: Chooses the mixtures. Default: 0.
         config: A TOML file of settings, which these options override.
@@ -49,7 +51,9 @@ def train(
     """
     purpose = Purpose("train", [clean], overwrite)
     purpose.check(model, [MANIFEST, "guided.npz"])
-    plan = Plan.of(SHIPPED_MODELS / "guided.npz", config, assignments_for("", steps, seed))
+    plan = Plan.of(
+        SHIPPED_LIVE_MODEL if live else SHIPPED_MODELS / "guided.npz", config, assignments_for("", steps, seed)
+    )
     model.parent.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=model.parent).close()  # fail now, not after the training
     data = read_corpus(clean)
@@ -57,7 +61,7 @@ def train(
     corpora = read_corpora(data, None, noise_dir, None, threads)
     checkpoint = model.resolve().with_name(f".{model.resolve().name}.checkpoint")
     network, _ = plan.run(corpora, Hardware(device, threads), checkpoint, say)
-    trained = with_guidance(network, corpora, None, plan.settings.seed, threads, say)
+    trained = network if live else with_guidance(network, corpora, None, plan.settings.seed, threads, say)
     described = {
         "data": clean.resolve().name,
         "utterances": len(data.ids),
@@ -66,4 +70,4 @@ def train(
     with purpose.writing_folder(model) as folder:
         save_bundle(folder, {"guided": trained}, described)
     checkpoint.unlink(missing_ok=True)
-    print(f"Wrote {model}. Use it with: speechenh enhance IN OUT --model {model}")
+    print(f"Wrote {model}. Use it with: speechenh enhance IN OUT --model {model}{' --live' * live}")

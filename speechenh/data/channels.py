@@ -58,6 +58,14 @@ def swell(rng: Rng, frames: int, bins: int) -> Floats:
     return np.exp(shares.astype(np.float32) @ knots.astype(np.float32))
 
 
+def flutter(rng: Rng, frames: int) -> Floats:
+    """A gain for each frame, (frames, 1), from frame-long bursts to slow waves."""
+    knots = rng.normal(0, rng.uniform(0.3, 1.5), frames)
+    return np.exp(np.interp(np.arange(frames) / log_uniform(rng, 1, 32), np.arange(frames), knots), dtype=np.float32)[
+        :, None
+    ]
+
+
 def dip(rng: Rng, frames: int, chance: float) -> Floats:
     """A gain for each frame, (frames, 1), that by `chance` falls away for a while: a fade, a dropout, a sound's end."""
     if rng.random() > chance:

@@ -43,6 +43,7 @@ class MixerSettings:
         babble_speakers: The most speakers in one babble.
         synthetic: Noises that are generated: hiss, hum, whine, impacts, chirps and notes.
         white: Noises that are plain white. What these three shares leave is recorded noise, if there is any.
+        fluttering: Noises that are given a fast, random envelope.
     """
 
     snr_db: tuple[float, float] = (-7.0, 16.0)
@@ -61,6 +62,7 @@ class MixerSettings:
     babble_speakers: int = 32
     synthetic: float = 0.28
     white: float = 0.02
+    fluttering: float = 0.0
 
     def __post_init__(self) -> None:
         for name in {field.name for field in fields(self)} - {
@@ -169,6 +171,8 @@ class Mixer:
         for index, layer in enumerate(layers):
             start = rng.integers(NOISE_FRAMES - frames)
             response = channels.noise_colour(rng, len(channel)) * channel
+            if settings.fluttering and rng.random() < settings.fluttering:
+                response = response * channels.flutter(rng, frames)
             excerpt = _unit(layer.spectrum[start : start + frames, : len(channel)] * response)
             noise += excerpt * (channels.dip(rng, frames, 0.06) * (log_uniform(rng, 0.08, 1) if index else 1))
         noise = _unit(noise) * 10 ** (-self._snr(rng, hard_to_tell=far or has_turn) / 20)

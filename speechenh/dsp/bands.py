@@ -18,11 +18,17 @@ POOLING = np.eye(FULL_BANDS, dtype=np.float32)[BAND_OF_BIN]
 
 def pool(values: Floats, bands: int = BANDS) -> Floats:
     """(frames, bins) to (frames, bands) by summing. Bands above the input's limit are empty."""
-    pooled = np.zeros((len(values), bands), values.dtype)
-    pooled[:, :BANDS] = values[:, :BINS] @ POOLING[: min(values.shape[1], BINS), :BANDS]
-    if bands > BANDS and values.shape[1] > BINS:
-        pooled[:, BANDS:] = values[:, BINS:] @ POOLING[BINS : values.shape[1], BANDS:]
-    return pooled
+    bins = values.shape[1]
+    pooled = values[:, :BINS] @ POOLING[: min(bins, BINS), :BANDS]
+    if bands > BANDS and bins > BINS:
+        return np.concatenate([pooled, values[:, BINS:] @ POOLING[BINS:bins, BANDS:]], axis=1)
+    return widened(pooled, bands)
+
+
+def widened(values: Floats, bands: int) -> Floats:
+    """(frames, fewer bands) to (frames, bands) by adding zeros."""
+    missing = bands - values.shape[1]
+    return np.concatenate([values, np.zeros((len(values), missing), np.float32)], axis=1) if missing else values
 
 
 def band_power(spectrum: Complexes, bands: int = BANDS) -> Floats:

@@ -62,10 +62,15 @@ class Stft:
         padded[self.hop : self.hop + len(samples)] = samples
         return windowed_spectra(sliding_window_view(padded, 2 * self.hop)[:: self.hop], self.analysis)
 
-    def inverse(self, spectrum: Complexes, length: int) -> Floats:
-        """(..., frames, bins) to (..., length) by overlap-add. Missing high bins count as zero."""
+    def frames_of(self, spectrum: Complexes) -> Floats:
+        """(..., bins) to windowed (..., 2 * hop), ready to be overlapped."""
         frames = np.fft.irfft(spectrum, 2 * self.hop)
         frames *= self.synthesis
+        return frames
+
+    def inverse(self, spectrum: Complexes, length: int) -> Floats:
+        """(..., frames, bins) to (..., length) by overlap-add. Missing high bins count as zero."""
+        frames = self.frames_of(spectrum)
         samples = frames[..., :-1, self.hop :] + frames[..., 1:, : self.hop]
         return samples.reshape(*spectrum.shape[:-2], -1)[..., :length]
 

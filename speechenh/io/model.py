@@ -19,6 +19,7 @@ from speechenh.io.atomic import atomic_file, atomic_folder
 
 FORMAT_VERSION = 2
 SHIPPED_MODELS = Path(__file__).parent.parent / "models"
+SHIPPED_LIVE_MODEL = SHIPPED_MODELS / "live/guided.npz"
 HEADER = "header.json"
 MANIFEST = "bundle.json"
 MAX_MODEL_BYTES = 2**32

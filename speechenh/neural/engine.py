@@ -24,7 +24,7 @@ def _gate_biases(_: np.random.Generator, shape: Shape) -> Floats:
 
 
 class Engine:
-    """Implements `network.Layers`. With `rng`, it draws the weights as they are needed, and stores them."""
+    """Implements `definition.Layers`. With `rng`, it draws the weights as they are needed, and stores them."""
 
     def __init__(self, weights: Weights, rng: np.random.Generator | None = None) -> None:
         self._weights, self._rng = weights, rng

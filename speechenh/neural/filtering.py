@@ -1,20 +1,21 @@
-"""From the network's outputs to the enhanced spectrum. Training and the engine share this, as they do `network`.
+"""From the network's outputs to the enhanced spectrum. Files, live use and training all share this.
 
 A bin's gain is sigmoid(logit + slopes . details). Below 2 kHz, complex taps first add in some of the bin's neighbours
 in time and frequency, which mends its phase and cancels noise between harmonics.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from speechenh.arrays import Complexes, Floats
-from speechenh.neural.settings import NetworkSettings
+from speechenh.neural.architecture import NetworkSettings
+from speechenh.neural.timeline import WHOLE_BLOCK, Time
 
 TAPPED_BINS, TAP_SCALE = 64, 0.25
-LOGIT, SLOPES, REAL_TAPS, IMAGINARY_TAPS = 0, slice(1, 3), slice(3, 8), slice(8, 13)
-Array = Any  # NumPy's or PyTorch's
+REAL_TAPS, IMAGINARY_TAPS = slice(3, 8), slice(8, 13)  # after the logit and the two slopes
+Array = Any  # NumPy's, PyTorch's, or a traced one
 
 
 def sigmoid(logit: Floats) -> Floats:
@@ -27,31 +28,35 @@ def by_band(outputs: Array, size: NetworkSettings) -> Array:
     return split.swapaxes(1, 2).swapaxes(0, 1).reshape(-1, len(outputs), size.bands)
 
 
-def bin_logits(outputs: Array, details: Array, spread: Callable[[Array, int], Array]) -> Array:
+def bin_logits(outputs: Array, details: Sequence[Array], bins: int, spread: Callable[[Array, int], Array]) -> Array:
     """(frames, bins), from `by_band` outputs and `Features.details`."""
-    logit, now, steadily = (spread(row, details.shape[2]) for row in outputs[: SLOPES.stop])
-    return logit + now * details[0] + steadily * details[1]
+    logit, *slopes = (spread(outputs[row], bins) for row in range(1 + len(details)))
+    return sum((slope * detail for slope, detail in zip(slopes, details, strict=True)), logit)
 
 
-def neighbours(spectrum: Complexes, causal: bool) -> Complexes:
-    """(5, frames, TAPPED_BINS): each bin, the bins below and above it, and the same bin in two other frames."""
-    frames = len(spectrum)
-    padded = np.zeros((frames + 3, TAPPED_BINS + 2), np.complex64)
-    padded[2:-1, 1:] = spectrum[:, : TAPPED_BINS + 1]
-    offsets = (0, 0), (0, -1), (0, 1), (-1, 0), (-2 if causal else 1, 0)
-    return np.stack([padded[2 + t : 2 + t + frames, 1 + k : 1 + k + TAPPED_BINS] for t, k in offsets])
+def neighbours(spectrum: Floats, causal: bool, time: Time = WHOLE_BLOCK) -> Floats:
+    """Each low bin, the bins below and above it, and the same bin in two other frames.
+
+    (2, frames, bins), real and imaginary, to (2, 5, frames, TAPPED_BINS).
+    """
+    own, above = spectrum[..., :TAPPED_BINS], spectrum[..., 1 : TAPPED_BINS + 1]
+    below = np.concatenate([np.zeros((*own.shape[:2], 1), np.float32), own[..., :-1]], axis=2)
+    return np.stack([own, below, above, time.shifted(own, -1), time.shifted(own, -2 if causal else 1)], axis=1)
 
 
-def correction(outputs: Array, gain: Array, around: Array) -> Array:
-    """(frames, TAPPED_BINS) to add to the spectrum before the gain, from `by_band` outputs and `neighbours`.
+def correction(outputs: Array, gain: Array, around: Array) -> list[Array]:
+    """The real and imaginary (frames, TAPPED_BINS) to add before the gain, from `by_band` outputs and `neighbours`.
 
     It fades as the gain nears 1: clean speech then passes exactly, and does not swamp the taps' gradient.
     """
-    low = outputs[..., :TAPPED_BINS]
-    return ((low[REAL_TAPS] + 1j * low[IMAGINARY_TAPS]) * around).sum(0) * (TAP_SCALE * (1 - gain[:, :TAPPED_BINS]))
+    low, fade = outputs[..., :TAPPED_BINS], TAP_SCALE * (1 - gain[:, :TAPPED_BINS])
+    a, b, (x, y) = low[REAL_TAPS], low[IMAGINARY_TAPS], around
+    return [sum(others, first) * fade for first, *others in (a * x - b * y, a * y + b * x)]
 
 
 def corrected(outputs: Floats, gain: Floats, causal: bool, spectrum: Complexes) -> Complexes:
-    out = spectrum.copy()
-    out[:, :TAPPED_BINS] += correction(outputs, gain, neighbours(spectrum, causal))
+    out, low = spectrum.copy(), spectrum[:, : TAPPED_BINS + 1]
+    real, imaginary = correction(outputs, gain, neighbours(np.stack([low.real, low.imag]), causal))
+    out.real[:, :TAPPED_BINS] += real
+    out.imag[:, :TAPPED_BINS] += imaginary
     return out

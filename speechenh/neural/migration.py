@@ -6,8 +6,8 @@ import numpy as np
 
 from speechenh.arrays import Floats
 from speechenh.io.model import Model, named
+from speechenh.neural.architecture import NetworkSettings
 from speechenh.neural.engine import Weights
-from speechenh.neural.settings import NetworkSettings
 
 
 def from_format_1(model: Model) -> tuple[NetworkSettings, Weights]:

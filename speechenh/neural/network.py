@@ -1,66 +1,53 @@
-"""The network, defined once: `engine` runs this for users, and `train.torch_layers` runs it for PyTorch."""
+"""A network with its weights, and its place in a model file."""
 
-from typing import Protocol, TypeVar
+from dataclasses import asdict, dataclass
 
-from speechenh.neural.settings import NetworkSettings
+import numpy as np
 
-Array = TypeVar("Array")
-BRANCH_SCALE = 0.3  # small at first, which lets a deep stack train without normalisation
+from speechenh.arrays import Complexes, Floats
+from speechenh.dsp.bands import BINS
+from speechenh.io.model import Model, named
+from speechenh.neural.architecture import NetworkSettings
+from speechenh.neural.definition import run_network
+from speechenh.neural.engine import Engine, Weights
+from speechenh.neural.features import Features, features_of
+from speechenh.neural.filtering import by_band
+from speechenh.neural.migration import from_format_1
 
-
-class Layers(Protocol[Array]):
-    """Operations on (..., frames, groups, channels). Each finds its weights under the name that it is given."""
-
-    def dense(self, name: str, x: Array, channels: int, scale: float = 1.0, plus: Array | None = None) -> Array:
-        """Mix the channels, alike in every frame and group, and add `plus`. `scale` sizes the untrained weights."""
-
-    def bias(self, name: str, x: Array, rectify: bool = False) -> Array:
-        """Add a learnt value for each group and channel."""
-
-    def convolve(self, name: str, x: Array, causal: bool) -> Array:
-        """Filter each channel over 3 frames and 3 groups, add a bias and rectify."""
-
-    def recur(self, name: str, gates: Array, values: Array, causal: bool) -> Array:
-        """Gated running averages of the values. Unless causal, the second half of the channels runs backwards."""
-
-    def regroup(self, x: Array, groups: int) -> Array:
-        """Divide each frame's values into another number of groups."""
+PREFIX = "network/"
 
 
-def outputs_per_band(size: NetworkSettings) -> int:
-    """See `filtering`: a gain's logit; if refined, also two slopes and five complex taps."""
-    return 13 if size.refined else 1
+@dataclass(frozen=True)
+class Network:
+    settings: NetworkSettings
+    weights: Weights
 
+    @classmethod
+    def untrained(cls, settings: NetworkSettings, seed: int = 0) -> "Network":
+        weights: Weights = {}
+        ones = np.ones((1, BINS), np.float32)
+        probe = features_of(ones, ones, settings)
+        run_network(Engine(weights, np.random.default_rng(seed)), probe.grouped, settings)
+        return cls(settings, weights)
 
-def run_network(layers: Layers[Array], features: Array, size: NetworkSettings) -> Array:
-    """(..., frames, groups, features * bands_per_group) to (..., frames, groups, outputs * bands_per_group)."""
+    @classmethod
+    def from_model(cls, model: Model) -> "Network":
+        if "classifier" in model.settings:
+            settings, weights = from_format_1(model)
+        else:
+            settings, weights = NetworkSettings(**model.settings["network"]), named(model.arrays, PREFIX)
+        network = cls(settings, {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()})
+        if not np.isfinite(network.run(np.ones((1, BINS), np.complex64))[1]).all():  # checks the shapes too
+            raise ValueError("its weights are not finite")
+        return network
 
-    def local(name: str, x: Array) -> Array:
-        """Harmonics, onsets and clicks: the same small patterns at every frequency."""
-        hidden = layers.convolve(name, layers.dense(f"{name}.in", x, size.local_channels), size.causal)
-        return layers.dense(f"{name}.out", hidden, size.channels, BRANCH_SCALE, plus=x)
+    def to_model(self) -> Model:
+        """A guided model that has no HMMs."""
+        arrays = {PREFIX + name: array.astype(np.float16) for name, array in self.weights.items()}
+        return Model("guided", {"network": asdict(self.settings)}, arrays)
 
-    def recurrent(name: str, x: Array, hidden: int, channels: int) -> Array:
-        """What was heard earlier and is heard later."""
-        gates, values = (layers.dense(f"{name}.{part}", x, hidden) for part in ("gates", "values"))
-        state = layers.recur(name, gates, values, size.causal)
-        return layers.dense(f"{name}.out", state, channels, BRANCH_SCALE, plus=x)
-
-    def rectified(name: str, x: Array, channels: int) -> Array:
-        return layers.bias(name, layers.dense(name, x, channels), rectify=True)
-
-    def spectrum(name: str, x: Array) -> Array:
-        """Pitch, phone and the kind of noise."""
-        frame = layers.regroup(layers.dense(f"{name}.in", x, size.summary_channels), 1)
-        frame = rectified(f"{name}.gather", frame, size.spectrum_channels)
-        frame = recurrent(f"{name}.recurrent", frame, size.spectrum_channels, size.spectrum_channels)
-        frame = rectified(f"{name}.scatter", frame, size.groups * size.summary_channels)
-        return layers.dense(f"{name}.out", layers.regroup(frame, size.groups), size.channels, BRANCH_SCALE, plus=x)
-
-    x = layers.bias("input", layers.dense("input", features, size.channels))
-    for block in range(size.blocks):
-        x = local(f"block{block}.local", x)
-        x = recurrent(f"block{block}.recurrent", x, size.recurrent_channels, size.channels)
-        x = spectrum(f"block{block}.spectrum", x)
-    x = local("last.local", x)
-    return layers.bias("output", layers.dense("output", x, outputs_per_band(size) * size.bands_per_group, scale=0))
+    def run(self, spectrum: Complexes) -> tuple[Features, Floats]:
+        """For (frames, bins), the features, and the outputs as (outputs, frames, bands)."""
+        features = features_of(spectrum.real.copy(), spectrum.imag.copy(), self.settings)
+        outputs = run_network(Engine(self.weights), features.grouped, self.settings)
+        return features, by_band(outputs, self.settings)

@@ -18,6 +18,7 @@ from speechenh.io.audio_file import FLOAT_SUBTYPES, SAMPLE_BY_SAMPLE
 from speechenh.io.audio_output import audio_writer, output_format
 from speechenh.io.audio_source import AudioSource
 from speechenh.io.temporary import temporary
+from speechenh.runtime.chunks import LiveEnhancer, LivePipeline
 from speechenh.runtime.enhancer import Enhancer
 from speechenh.runtime.pipeline import NOISE_SAMPLE_SECONDS, Pipeline, survey
 
@@ -90,7 +91,7 @@ def read_noise_sample(path: Path) -> tuple[Floats, int]:
 
 def enhance_file(
     task: Task,
-    enhancer: Enhancer,
+    enhancer: Enhancer | LiveEnhancer,
     max_attenuation_db: float | None,
     noise: tuple[Floats, int] | None,
     draw: Callable[[Path | AudioSource, Path, Path], None],
@@ -98,7 +99,10 @@ def enhance_file(
     """`draw(before, after, picture)` is called if the task has a picture."""
     with open_audio(task.source) as audio, _as_file(task.target) as target, _as_file(task.removed) as removed:
         assert target
-        pipeline = Pipeline(enhancer, max_attenuation_db, soxr.resample(*noise, audio.rate) if noise else None)
+        settings = max_attenuation_db, soxr.resample(*noise, audio.rate) if noise else None
+        pipeline = (
+            Pipeline(enhancer, *settings) if isinstance(enhancer, Enhancer) else LivePipeline(enhancer, *settings)
+        )
         _write_enhanced(_bare(audio) if task.is_bare else audio, pipeline, target, removed)
         if task.picture:
             draw(audio.path or task.source, target, task.picture)
@@ -110,7 +114,7 @@ def _bare(audio: AudioFile) -> AudioFile:
     return replace(audio, path=None, format="WAV", subtype=subtype, bit_rate=None, track=None)
 
 
-def _write_enhanced(audio: AudioFile, pipeline: Pipeline, target: Path, removed: Path | None) -> None:
+def _write_enhanced(audio: AudioFile, pipeline: Pipeline | LivePipeline, target: Path, removed: Path | None) -> None:
     found = survey(audio.chunks)
     waiting = np.zeros((0, audio.channels), np.float32)  # input whose output has yet to come
 

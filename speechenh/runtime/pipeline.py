@@ -13,6 +13,7 @@ Reader = Callable[[int], Iterable[Floats]]  # chunk size -> (frames, channels) c
 MAX_OVERLAP_SECONDS = 1.5
 NOISE_SAMPLE_SECONDS = 3.0
 SILENT_RUN_SECONDS = 0.01
+SHORT_CLIP_SECONDS = (0.2, 0.4)  # too short to tell speech from noise: from left as it is to cleaned in full
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ def digital_silence(samples: Floats, rate: int) -> Bools:
     return zero & np.repeat(lengths >= shortest, lengths)
 
 
+def share_kept(max_attenuation_db: float | None) -> float:
+    """How much of the input is mixed back in."""
+    if max_attenuation_db is not None and not max_attenuation_db >= 0:
+        raise InputError(f"the limit on attenuation must be 0 dB or more, not {max_attenuation_db}")
+    return 0.0 if max_attenuation_db is None else 10 ** (-max_attenuation_db / 20)
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """An enhancer with the settings that all methods share.
@@ -61,18 +69,18 @@ class Pipeline:
     noise: Floats | None = None
 
     def __post_init__(self) -> None:
-        if self.max_attenuation_db is not None and not self.max_attenuation_db >= 0:
-            raise InputError(f"the limit on attenuation must be 0 dB or more, not {self.max_attenuation_db}")
+        share_kept(self.max_attenuation_db)
 
     def run(self, read: Reader, rate: int, found: Survey) -> Iterator[Floats]:
-        """Enhanced (frames, channels) chunks, from equally long blocks that overlap and are cross-faded."""
+        """Enhanced (frames, channels) chunks, from blocks that overlap and are cross-faded."""
         longest = round(self.enhancer.block_seconds * rate)
         overlap = min(round(MAX_OVERLAP_SECONDS * rate), longest // 4)
         blocks = 1 if found.frames <= longest else -(-found.frames // (longest - overlap))
         # The fade keeps clear of a block's very ends, where a method lacks context.
         fade = np.clip(np.linspace(-0.5, 1.5, overlap if blocks > 1 else 0, dtype=np.float32), 0, 1)[:, None]
         tail = held = None
-        for chunk in read(-(-found.frames // blocks)):
+        evenly = blocks == 1 or self.enhancer.equal_blocks
+        for chunk in read(-(-found.frames // blocks) if evenly else longest - overlap):
             block = chunk if tail is None else np.concatenate([tail, chunk])
             enhanced = self._enhance_block(block, rate, found)
             if held is not None:
@@ -97,6 +105,7 @@ class Pipeline:
         for channel, samples in zip(scaled, self.enhancer.enhance_channels(list(scaled.values()), rate), strict=True):
             np.multiply(samples[-len(block) :], float(found.level[channel]), enhanced[:, channel], dtype=block.dtype)
             enhanced[silences[channel], channel] = 0
-        if self.max_attenuation_db is not None:
-            enhanced += 10 ** (-self.max_attenuation_db / 20) * (block - enhanced)
+        too_short = float(np.interp(found.frames / rate, SHORT_CLIP_SECONDS, (1, 0)))
+        if kept := max(share_kept(self.max_attenuation_db), too_short):
+            enhanced += kept * (block - enhanced)
         return enhanced

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from speechenh.neural.model import Network
+from speechenh.neural.network import Network
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechenh.guided.enhancer import Guided
+from speechenh.guided.filter import Guided
+from speechenh.neural.architecture import NetworkSettings
 from speechenh.neural.engine import Engine
 from speechenh.neural.features import MEAN_RATE, RunningStatistics, features_of
-from speechenh.neural.model import Network
-from speechenh.neural.settings import NetworkSettings
+from speechenh.neural.network import Network
 
 
 def random_input(*shape):
@@ -55,10 +55,11 @@ def test_the_running_mean_starts_as_the_plain_mean_and_then_forgets():
 
 @given(st.integers(1, 20), st.sampled_from([129, 257, 353, 769]), st.sampled_from([1e-6, 1e6]), st.booleans())
 def test_features_ignore_the_level(frames, bins, level, running):
-    spectrum, size = random_spectrum(frames, bins), NetworkSettings(statistics="running" if running else "block")
-    np.testing.assert_allclose(
-        features_of(spectrum * level, size).grouped, features_of(spectrum, size).grouped, atol=2e-3
+    parts, size = (
+        random_input(2, frames, bins),
+        NetworkSettings(statistics="running" if running else "block", refined=running),
     )
+    np.testing.assert_allclose(features_of(*parts * level, size).grouped, features_of(*parts, size).grouped, atol=2e-3)
 
 
 def test_a_causal_network_does_not_hear_later_frames(random_network):

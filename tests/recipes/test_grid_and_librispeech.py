@@ -54,10 +54,11 @@ def test_librispeech(repository, sentences, tmp_path, quick_training):
         with (folder / f"{speaker}-1.trans.txt").open("a") as file:
             file.write(f"{name} {text.upper()}\n")
     write_audio(tmp_path / "more/other/19/19-1-0002.wav", *read_mono(path, 48000))
-    options = f"--train-config {quick_training} --more-speech {tmp_path / 'more'} --mixtures 20 --nj 1"
+    options = f"--train-config {quick_training} --more-speech {tmp_path / 'more'} --live-steps 0 --mixtures 20 --nj 1"
     scores = run(repository, "librispeech", tmp_path, options)
     assert set(read_table(tmp_path / "work/data/train_network/utt2spk").values()) == {"1_19", "1_20", "2_19"}
     assert scores["parts", "", "si_sdr"] > scores["noisy", "", "si_sdr"] + 2
     assert set(read_table(tmp_path / "work/data/train/utt2spk").values()) == {"19", "20"}
+    assert load_model(tmp_path / "work/exp/live/classifier.npz").settings["network"]["causal"]
     shipped = {path.stem for path in (repository / "speechenh/models").glob("*.npz")}
     assert set(load_bundle(tmp_path / "work/exp/final").files) == shipped

@@ -19,6 +19,7 @@ from cyclopts import App
 from numpy.lib.stride_tricks import sliding_window_view
 
 from speechenh.cli.running import run
+from speechenh.dsp.pitch import track_pitch
 from speechenh.errors import InputError
 
 TABLE = Path(__file__).resolve().parent.parent / "conf/sources.toml"
@@ -48,6 +49,7 @@ class Source:
     files: dict[str, list[str]] = field(default_factory=dict)
     speaker_per_folder: bool = False
     min_range_db: float = 42
+    stray_ends: bool = False
     max_minutes: float = np.inf
     test_languages: list[str] = field(default_factory=list)
     dev_languages: list[str] = field(default_factory=list)
@@ -132,6 +134,15 @@ def trim(samples: np.ndarray, levels: np.ndarray, rate: int) -> np.ndarray:
     return samples[max(0, voiced[0] - rate // 4) : voiced[-1] + rate // 4]
 
 
+def without_stray_ends(samples: np.ndarray, rate: int) -> np.ndarray:
+    """Cut the clicks and thumps of starting and stopping a recorder: all that is not near a vowel."""
+    levels = frame_levels(samples, rate)
+    pitched = track_pitch(samples, rate, 1 / FRAMES_PER_SECOND)[: len(levels)] > 0
+    loud = levels > np.percentile(levels, 95) - 22
+    vowels = np.flatnonzero(np.convolve(pitched & loud, np.ones(7), "same") == 7) * (rate // FRAMES_PER_SECOND)
+    return samples[max(0, vowels[0] - rate // 4) : vowels[-1] + rate * 3 // 8] if len(vowels) else samples
+
+
 def without_long_silences(samples: np.ndarray, rate: int) -> np.ndarray:
     """Keep what lies within 0.15 s of a sound."""
     levels = frame_levels(samples, rate)
@@ -198,6 +209,8 @@ def gather_speech(source: Source, corpus: str, paths: list[Path], out: Path) -> 
         if not usable or range_db < source.min_range_db or 60 * sum(kept.values()) >= source.max_minutes:
             continue
         samples = trim(samples, levels, rate)
+        if source.stray_ends:
+            samples = without_stray_ends(samples, rate)
         new_rate = lowest_rate(bandwidth(samples, rate)) if for_training else FULL_RATE
         name = path.stem.replace("#", "sharp")
         write(out / folder / name, resample(samples - samples.mean(), rate, new_rate), new_rate)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Train the network, on LibriSpeech and any further corpora
+# Train the network and its live twin, on LibriSpeech and any further corpora
 . "$(dirname "$0")/../path.sh"
 . "$utils/stage.sh"
 settings=${train_config:-$recipe/conf/train.toml}
 reads "$data/train" "$settings"
-writes "$data/corpora" "$data/train_network" "$exp/classifier"
+writes "$data/corpora" "$data/train_network" "$exp/classifier" "$exp/live"
 
 corpora=("$data/train")
 for folder in ${more_speech:+"$more_speech"/*/}; do
@@ -15,6 +15,10 @@ python "$recipe/local/join_corpora.py" "$data/train_network" "${corpora[@]}"
 
 from_scratch=true
 if [ -n "$init" ]; then from_scratch=false; fi
-"$steps/train_classifier.sh" --from-scratch $from_scratch --init "$init" --train-config "$settings" \
-  --steps "$classifier_steps" --seed "$seed" --device "$device" --ngpu "$ngpu" --compile "$compile" \
-  --noise-dir "$train_noise_dir" --room-dir "$room_dir" "$data/train_network" "$exp/classifier"
+train() {
+  "$steps/train_classifier.sh" --train-config "$settings" --seed "$seed" --device "$device" --ngpu "$ngpu" \
+    --compile "$compile" --noise-dir "$train_noise_dir" --room-dir "$room_dir" "$@"
+}
+train --from-scratch $from_scratch --init "$init" --steps "$classifier_steps" "$data/train_network" "$exp/classifier"
+train --init "$exp/classifier/classifier.npz" --steps "$live_steps" --set "network.causal=true schedule.rate=0.004" \
+  "$data/train_network" "$exp/live"

@@ -11,10 +11,10 @@ from speechenh.cli.running import Overwrite
 from speechenh.data.datadir import read_data_dir
 from speechenh.io.model import SHIPPED_MODELS, load_model, save_model
 from speechenh.io.overwriting import Purpose
-from speechenh.neural.train.corpus import Corpus, read_corpora
 from speechenh.neural.train.curves import write_curves
 from speechenh.neural.train.settings import Hardware, assignments_for
 from speechenh.neural.train.trainer import Plan
+from speechenh.neural.train.training_data import Corpus, read_corpora
 
 app = App(name="speechenh-tool guided", help=__doc__)
 Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]

@@ -15,15 +15,15 @@ from speechenh.data.recordings import Recording
 from speechenh.data.sounds import PAUSE_LEVEL
 from speechenh.dsp.bands import RATE
 from speechenh.errors import InputError
-from speechenh.guided.enhancer import Guided, share_of_speech, with_share
+from speechenh.guided.filter import Guided, share_of_speech, with_share
 from speechenh.guided.guide import Guide, blend
 from speechenh.guided.prior import STFT
 from speechenh.guided.train.speech_prior import adapted_to_voice, learn_spectra
 from speechenh.hmm.acoustic_model import Hmm
 from speechenh.io.model import SHIPPED_MODELS, Model, load_model
 from speechenh.metrics.measures import measure
-from speechenh.neural.model import Network
-from speechenh.neural.train.corpus import Corpus
+from speechenh.neural.network import Network
+from speechenh.neural.train.training_data import Corpus
 
 PIECE_SECONDS, MOST_PIECES = 5, 800  # about an hour of speech, which bounds the time and memory that the HMMs take
 HMM_WEIGHTS = (0.0, 0.2, 0.4, 0.6, 0.8)

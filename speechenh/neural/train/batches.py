@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from speechenh.arrays import Complexes
+from speechenh.arrays import Complexes, Floats
 from speechenh.data.mixer import MOST_FRAMES, Mixture
+from speechenh.neural.architecture import NetworkSettings
 from speechenh.neural.features import features_of
 from speechenh.neural.filtering import neighbours
-from speechenh.neural.settings import NetworkSettings
 
 USUAL_FRAMES = MOST_FRAMES // 2
 # Short ones for single words; long ones for turns, held notes and the network's slowest memories.
@@ -41,8 +41,8 @@ class Batch(NamedTuple):
         return Batch(self.features.to(device), examples, self.size)
 
 
-def _parts(spectrum: Complexes) -> Tensor:
-    return torch.from_numpy(np.stack([spectrum.real, spectrum.imag]))
+def _parts(spectrum: Complexes) -> Floats:
+    return np.stack([spectrum.real, spectrum.imag])
 
 
 @dataclass
@@ -62,10 +62,9 @@ class Batches(Dataset[Batch]):
         inputs, examples = [], []
         for number in range(first + self.rank, first + sizes[index], self.processes):
             mixture = self.mixtures.mixture(number, FRAME_CYCLE[index])
-            features = features_of(mixture.noisy, self.network)
-            details = torch.empty(0) if features.details is None else torch.from_numpy(features.details)
-            around = torch.from_numpy(neighbours(mixture.noisy, self.network.causal))
+            clean, noisy = _parts(mixture.clean), _parts(mixture.noisy)
+            features = features_of(noisy[0], noisy[1], self.network)
             inputs.append(features.grouped)
-            weight = torch.from_numpy(mixture.weight)
-            examples.append(Example(_parts(mixture.clean), _parts(mixture.noisy), weight, details, around))
+            details, around = np.array(features.details), neighbours(noisy, self.network.causal)
+            examples.append(Example(*map(torch.from_numpy, (clean, noisy, mixture.weight, details, around))))
         return Batch(torch.from_numpy(np.stack(inputs)), examples, sizes[index])

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file
-from speechenh.neural.model import Network
+from speechenh.neural.network import Network
 from speechenh.neural.train.batches import Batch, Batches, Mixtures
 from speechenh.neural.train.curves import Point
 from speechenh.neural.train.objective import clipped_gradient, summed_loss
@@ -153,7 +153,7 @@ def descend(
         batches, held_out = (
             Batches(each, settings.network, schedule.batch, rank, processes) for each in (training, validation)
         )
-        validation_set = [held_out[index] for index in range(schedule.validation_batches)]
+        validation_set = [held_out[index] for index in range(min(schedule.validation_batches, schedule.steps))]
 
         def validate(step: int, training_loss: float) -> None:
             run.record(point := Point(step, training_loss, fmean(map(run.loss, validation_set))))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from speechenh.neural.model import Network
-from speechenh.neural.settings import NetworkSettings
+from speechenh.neural.architecture import NetworkSettings
+from speechenh.neural.network import Network
 
 FIXED = ("bands_per_group", "recurrent_channels", "summary_channels", "spectrum_channels")
 

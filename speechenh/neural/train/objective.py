@@ -5,8 +5,8 @@ from torch import Tensor
 
 from speechenh.dsp.bands import BAND_OF_BIN
 from speechenh.neural import filtering
-from speechenh.neural.network import run_network
-from speechenh.neural.settings import NetworkSettings
+from speechenh.neural.architecture import NetworkSettings
+from speechenh.neural.definition import run_network
 from speechenh.neural.train.batches import Batch, Example
 from speechenh.neural.train.loss import spectral_loss
 from speechenh.neural.train.settings import TrainingSettings
@@ -22,12 +22,10 @@ def _spread(values: Tensor, bins: int) -> Tensor:
 def enhanced(outputs: Tensor, example: Example, size: NetworkSettings) -> Tensor:
     """(2, frames, bins), from one example's outputs."""
     outputs, bins = filtering.by_band(outputs, size), example.noisy.shape[2]
-    if not size.refined:
-        return example.noisy * torch.sigmoid(_spread(outputs[filtering.LOGIT], bins))
-    gain = torch.sigmoid(filtering.bin_logits(outputs, example.details, _spread))
-    correction = filtering.correction(outputs, gain, example.neighbours)
+    gain = torch.sigmoid(filtering.bin_logits(outputs, example.details.unbind(), bins, _spread))
     corrected = example.noisy.clone()
-    corrected[..., : filtering.TAPPED_BINS] += torch.view_as_real(correction).permute(2, 0, 1)
+    if size.refined:
+        corrected[..., : filtering.TAPPED_BINS] += torch.stack(filtering.correction(outputs, gain, example.neighbours))
     return corrected * gain
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from speechenh.data.mixer import MixerSettings
 from speechenh.errors import InputError
-from speechenh.neural.settings import NetworkSettings
+from speechenh.neural.architecture import NetworkSettings
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class LossSettings:
 
     waveform: float = 0.8
     compressed: float = 0.4
-    loudness: float = 0.7
-    added_sound: float = 1.7
+    loudness: float = 1.0
+    added_sound: float = 1.8
     envelope: float = 0.3
     high_band: float = 0.1
     lost_voice: float = 2.0
@@ -51,7 +51,7 @@ class Schedule:
         max_gradient_norm: Each example's gradient is clipped to this, which is about their median.
         batch: A step takes as much audio as this many mixtures of three seconds; an even number.
         validation_steps: Validate and write a checkpoint after every so many steps.
-        validation_batches: The size of the validation set.
+        validation_batches: The size of the validation set; at most `steps`.
     """
 
     steps: int = 400

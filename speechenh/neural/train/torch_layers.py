@@ -45,7 +45,7 @@ def _compiled_gated() -> Callable[..., tuple[Tensor, Tensor]]:
 
 
 class TorchLayers:
-    """Implements `network.Layers`.
+    """Implements `definition.Layers`.
 
     Each example has its own view of the weights, so one backward pass gives each example's gradient.
     """

@@ -11,11 +11,11 @@ from speechenh.dsp.bands import FULL_RATE, RATE
 from speechenh.errors import InputError
 from speechenh.extras import require
 from speechenh.io.model import Model, load_bundle, reading_model
-from speechenh.neural.model import Network
-from speechenh.neural.train.corpus import Corpus
+from speechenh.neural.network import Network
 from speechenh.neural.train.curves import Point
 from speechenh.neural.train.growing import grown
 from speechenh.neural.train.settings import Hardware, Schedule, TrainingSettings, read_settings
+from speechenh.neural.train.training_data import Corpus
 
 FROM_SCRATCH = TrainingSettings(mixer=MixerSettings(voice_spread=1.2), schedule=Schedule(rate=0.012))
 
@@ -63,10 +63,9 @@ class Plan:
             from speechenh.neural.train.descent import descend
 
             rate = FULL_RATE if settings.network.fullband else RATE
-            training, validation = (
-                corpus.mixtures(settings.mixer, seed, rate)
-                for corpus, seed in zip(corpora, (settings.seed, "validation"), strict=True)
-            )
+            training = corpora[0].mixtures(settings.mixer, settings.seed, rate)
+            # Without speech to measure it against, a mixture's loss is so large that a few would decide the mean.
+            validation = corpora[1].mixtures(replace(settings.mixer, noise_alone=0), "validation", rate)
             resumable = (checkpoint, self._identity(corpora)) if checkpoint else None
             network, curves = descend(network, training, validation, settings, hardware, resumable, progress)
             best = min(curves, key=lambda point: point.validation)

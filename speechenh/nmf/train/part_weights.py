@@ -28,7 +28,9 @@ MIXER = replace(
     babble_speakers=2,
     synthetic=0,
     white=0.06,
+    fluttering=0.3,
 )
+STRIDE = 4  # through the mixer's numbers, so that these few mixtures rarely share a noise
 FRAME_ROWS = 150  # drawn from each mixture, the louder the likelier
 DEPTH, LEARNING_RATE = 6, 0.12
 
@@ -59,7 +61,7 @@ def train_trees(material: Material, folds: Sequence[Fold], band: int, rank: int,
     def examples(name: str, number: int) -> Iterator[tuple[_Labelled, list[int]]]:
         mixer, rng = Mixer(speech, noises, (), MIXER, name, highest_rate=2 * band), rng_for(name)
         for index in range(number):
-            mixture = mixer.mixture(index, round(rng.uniform(2, BLOCK_SECONDS) / HOP_SECONDS))
+            mixture = mixer.mixture(index * STRIDE, round(rng.uniform(2, BLOCK_SECONDS) / HOP_SECONDS))
             takers = [n for n, fold in enumerate(folds) if fold.admits(mixture.speakers, mixture.kinds)]
             yield _Labelled.of(mixture, rank), takers
 

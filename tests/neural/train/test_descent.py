@@ -10,12 +10,12 @@ import torch
 
 from speechenh.data.mixer import PLAIN_SPEECH, Mixer
 from speechenh.data.recordings import Recording
-from speechenh.guided.enhancer import Guided
+from speechenh.guided.filter import Guided
 from speechenh.io.audio import find_audio
 from speechenh.io.model import load_model
-from speechenh.neural.model import Network
-from speechenh.neural.network import run_network
-from speechenh.neural.settings import NetworkSettings
+from speechenh.neural.architecture import NetworkSettings
+from speechenh.neural.definition import run_network
+from speechenh.neural.network import Network
 from speechenh.neural.train.batches import Batches
 from speechenh.neural.train.descent import descend
 from speechenh.neural.train.growing import grown

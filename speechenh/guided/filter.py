@@ -11,7 +11,7 @@ from speechenh.dsp.bands import BANDS, BINS, FULL_RATE, RATE, band_power, spread
 from speechenh.errors import InputError
 from speechenh.io.model import Model
 from speechenh.neural import filtering
-from speechenh.neural.model import Network
+from speechenh.neural.network import Network
 from speechenh.runtime.enhancer import Enhancer, Filter, Options, SpectralEnhancer
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Guided(SpectralEnhancer):
 
     def __post_init__(self) -> None:
         self.band_hz = (FULL_RATE if self.network.settings.fullband else RATE) / 2
+        self.equal_blocks = self.network.settings.statistics == "block" or self.guide is not None
 
     def filter_for(self, spectrum: Complexes) -> Filter:
         found, power = self.network_filter(spectrum)
@@ -42,12 +43,10 @@ class Guided(SpectralEnhancer):
     def network_filter(self, spectrum: Complexes) -> tuple[Filter, Floats]:
         """The network's filter alone, and the power of the bands up to 8 kHz."""
         features, outputs = self.network.run(spectrum)
-        if features.details is None:
-            found = Filter(spread(filtering.sigmoid(outputs[filtering.LOGIT]), spectrum.shape[1]))
-        else:
-            gain = filtering.sigmoid(filtering.bin_logits(outputs, features.details, spread))
-            found = Filter(gain, partial(filtering.corrected, outputs, gain, self.network.settings.causal))
-        return found, features.power[:, :BANDS]
+        size = self.network.settings
+        gain = filtering.sigmoid(filtering.bin_logits(outputs, features.details, spectrum.shape[1], spread))
+        correct = partial(filtering.corrected, outputs, gain, size.causal) if size.refined else None
+        return Filter(gain, correct), features.power[:, :BANDS]
 
 
 def share_of_speech(found: Filter, spectrum: Complexes, power: Floats) -> Floats:

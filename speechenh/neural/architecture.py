@@ -49,8 +49,10 @@ class NetworkSettings:
             raise ValueError(f"local_channels, recurrent_channels and spectrum_channels must be multiples of {LANES}")
         if self.bands_per_group < 1 or self.bands % self.bands_per_group:
             raise ValueError(f"bands_per_group must divide {self.bands}")
-        if self.causal and self.statistics == "block":
-            raise ValueError("a causal network needs running statistics")
+        if self.refined and self.statistics == "block":
+            raise ValueError("a refined network needs running statistics")
+        if self.causal and not (self.statistics == "running" and self.fullband):
+            raise ValueError("a causal network needs running statistics and the full band")
 
     @property
     def bands(self) -> int:

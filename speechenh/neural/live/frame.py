@@ -1,0 +1,109 @@
+"""One frame's whole work, from its spectrum to the enhanced one, traced from the code that files use."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from speechenh.dsp.bands import spread
+from speechenh.dsp.stft import Stft
+from speechenh.neural import filtering
+from speechenh.neural.definition import run_network
+from speechenh.neural.features import MEAN_RATE, features_of
+from speechenh.neural.live.tracing import Trace, Traced
+from speechenh.neural.network import Network
+
+Value = Any  # a `Traced`, standing in for an array
+SILENT_POWER = 1e-20
+MOST_COUNTED = 1000  # frames: past every running mean's start, and bounded
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The trace's `input` is (bins, 2), real and imaginary. Its `state` operations, joined in order, start as zeros."""
+
+    trace: Trace
+    output: Traced
+    next_state: Traced
+
+
+class _Past:
+    """Implements `timeline.Time` and `definition.Layers` for one frame, keeping what later frames need as state."""
+
+    def __init__(self, trace: Trace, network: Network) -> None:
+        self._trace, self._weights = trace, network.weights
+        self.states: list[Value] = []
+        self.updates: list[Value] = []
+        self._share_of_mean = 1 / self._carried((1, 1), lambda count: np.minimum(count + 1, MOST_COUNTED))[1]
+
+    def _carried(self, shape: tuple[int, ...], update: Any) -> tuple[Value, Value]:
+        """A new state as it was, and as `update` leaves it."""
+        state = self._trace.record("state", (), shape)
+        updated = update(state)
+        self.states.append(state.reshape(-1))
+        self.updates.append(updated.reshape(-1))
+        return state, updated
+
+    def shifted(self, values: Value, frames: int) -> Value:
+        return self.shifted(self._carried(values.shape, lambda _: values)[0], frames + 1) if frames else values
+
+    def followed(self, values: Value, rise: float, fall: float) -> Value:
+        def update(mean: Value) -> Value:
+            change, up = values - mean, np.maximum(self._share_of_mean, rise)
+            if rise == fall:
+                return mean + up * change
+            return mean + up * np.maximum(change, 0) + np.maximum(self._share_of_mean, fall) * np.minimum(change, 0)
+
+        return self._carried(values.shape, update)[1]
+
+    def dense(self, name: str, x: Value, channels: int, scale: float = 1.0, plus: Value | None = None) -> Value:
+        out = x @ self._weights[f"{name}.matrix"]
+        return out if plus is None else out + plus
+
+    def bias(self, name: str, x: Value, rectify: bool = False) -> Value:
+        x = x + self._weights[f"{name}.bias"]
+        return np.maximum(x, 0) if rectify else x
+
+    def convolve(self, name: str, x: Value, causal: bool) -> Value:
+        edge, groups = np.zeros((1, 1, x.shape[2])), x.shape[1]
+        now = np.concatenate([edge, x, edge], axis=1) * 1  # the product lays it out in one piece
+        before = self.shifted(now, -1)
+        first, *others = (
+            frame[:, column : column + groups] * taps
+            for frame, row in zip((self.shifted(before, -1), before, now), self._weights[f"{name}.taps"], strict=True)
+            for column, taps in enumerate(row)
+        )
+        return self.bias(name, sum(others, first), rectify=True)
+
+    def recur(self, name: str, gates: Value, values: Value, causal: bool) -> Value:
+        z = self.bias(name, gates)
+        gate = 0.5 + z / np.sqrt(4 + 4 * (z * z))
+        return self._carried(values.shape, lambda state: state + gate * (values - state))[1]
+
+    def regroup(self, x: Value, groups: int) -> Value:
+        return x.reshape(1, groups, -1)
+
+
+def trace_frame(network: Network, rate: int) -> Frame:
+    trace, size, stft = Trace(), network.settings, Stft.at(rate)
+    given, past = trace.record("input", (), (stft.bins, 2)), _Past(trace, network)
+    real: Value = given[None, :, 0]
+    imaginary: Value = given[None, :, 1]
+    everything = given.reshape(1, -1)
+    audible = np.greater(np.square(everything) @ np.ones((2 * stft.bins, 1)), SILENT_POWER)
+
+    of_offset = np.fft.rfft(stft.analysis).real  # the spectrum of a DC offset
+    real = real - past.followed(real[:, :1], MEAN_RATE, MEAN_RATE) * (of_offset / of_offset[0])
+    features = features_of(real, imaginary, size, past)
+    outputs = filtering.by_band(run_network(past, features.grouped, size), size)
+    spectrum = np.stack([real, imaginary])
+    gain = filtering.sigmoid(filtering.bin_logits(outputs, features.details, stft.bins, spread))
+    if size.refined:
+        low, high = spectrum[..., : filtering.TAPPED_BINS], spectrum[..., filtering.TAPPED_BINS :]
+        correction = filtering.correction(outputs, gain, filtering.neighbours(spectrum, size.causal, past))
+        spectrum = np.concatenate([low + np.stack(correction), high], axis=2)
+    output = (spectrum * (gain * audible)).reshape(2, -1).swapaxes(0, 1)
+
+    # Digital silence leaves the state as it was, so that sound takes up where it left off.
+    updated, unchanged = (np.concatenate(parts)[None] for parts in (past.updates, past.states))
+    return Frame(trace, output, updated * audible + unchanged * (1 - audible))

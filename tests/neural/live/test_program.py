@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speechenh.dsp.stft import Stft
+from speechenh.guided.filter import Guided
+from speechenh.neural.architecture import NetworkSettings
+from speechenh.neural.features import MEAN_RATE
+from speechenh.neural.live.frame import Frame, trace_frame
+from speechenh.neural.live.program import Program
+from speechenh.neural.live.tracing import Trace
+from speechenh.neural.timeline import WHOLE_BLOCK
+
+
+@pytest.mark.parametrize(("rate", "refined"), [(8000, True), (16000, False), (44100, True), (48000, True)])
+def test_frame_by_frame_gives_what_the_file_engine_gives(rate, refined, random_network, sentence):
+    network, stft = random_network(NetworkSettings(blocks=1, causal=True, refined=refined)), Stft.at(rate)
+    spectra = stft.forward(sentence + np.random.default_rng(0).normal(0.01, 0.01, len(sentence)))
+    of_offset = np.fft.rfft(stft.analysis).real
+    centred = (
+        spectra - WHOLE_BLOCK.followed(spectra.real[:, :1].copy(), MEAN_RATE, MEAN_RATE) * of_offset / of_offset[0]
+    )
+    expected = Guided(network).filter_for(centred)(centred)
+    program = Program(trace_frame(network, rate))
+    memory = program.new_memory()
+    for part in (spectra[:1], spectra[1:40], spectra[40:]):
+        program.run(memory, part)
+    assert np.linalg.norm(spectra - expected) < 1e-3 * np.linalg.norm(expected)
+
+
+@given(st.integers(1, 9), st.integers(1, 20), st.integers(0, 100))
+def test_a_traced_function_gives_what_numpy_gives(rows, columns, seed):
+    rng = np.random.default_rng(seed)
+    matrix, row = rng.standard_normal((2 * columns, 2 * columns)), rng.standard_normal(2 * columns)
+    order = rng.permutation(2 * columns)
+
+    def function(x):
+        y = np.maximum(x @ matrix + row, -x) / (1 + np.square(x[:, :1]))
+        z = np.concatenate([np.zeros((1, 2 * columns)), np.exp(0.1 * y)[:-1]]).take(order, axis=1)
+        return np.minimum(np.log(1 + np.sqrt(y * y)), 1) - z * np.greater(x[:1], 0.5)
+
+    trace, x = Trace(), rng.standard_normal((rows, 2 * columns), np.float32)
+    state = trace.record("state", (), (1, 1))
+    program = Program(Frame(trace, function(trace.record("input", (), x.shape)) + state, state + 1))
+    frames = np.stack([x, x]).reshape(2, -1)
+    program.run(program.new_memory(), frames.view(np.complex64))
+    np.testing.assert_allclose(frames.reshape(2, *x.shape), [function(x), function(x) + 1], atol=1e-3, rtol=1e-4)
