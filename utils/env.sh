@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by every path.sh and step: sets $utils and $steps, and puts the launchers and tools on PATH.
 utils=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd -P)
-steps=${steps:-${utils%/*}/steps} # a training step keeps its own option --steps
+steps=${steps-${utils%/*}/steps} # a training step keeps its own option --steps
 export utils
 
 prepend_path() {

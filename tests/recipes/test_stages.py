@@ -104,12 +104,12 @@ def test_a_kill_at_any_moment_changes_no_result(toy):
 
 
 def test_a_write_cut_short_does_not_pass_for_whole(toy):
-    (toy.corpus / "words").write_text("x" * 50000 + "\n")
-    toy.run(fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
-    assert (toy.work / "data/words").stat().st_size == 20000
+    (toy.corpus / "words").write_text("x" * 500000 + "\n")
+    toy.run(fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200000, 200000)))
+    assert (toy.work / "data/words").stat().st_size == 200000
     assert "stage 1 is out of date" in toy.run("--stage", "3", fails=True)
     toy.run()
-    assert len(toy.result()) == 2 * 50003
+    assert len(toy.result()) == 2 * 500003
 
 
 def test_files_that_no_stage_made_are_never_deleted(toy):
@@ -251,4 +251,4 @@ def test_a_step_checks_its_arguments(repository):
 
 def test_a_steps_own_option_named_steps_keeps_its_default(repository):
     output = subprocess.check_output([repository / "steps/train_guided.sh", "--help"], text=True)
-    assert re.search(r"--steps N .* \[\d+\]\n", output)
+    assert re.search(r"--steps VALUE .* as it is\n", output)

@@ -110,7 +110,8 @@ def assignments_for(changes: str, steps: int | None, seed: int | None) -> list[s
 def read_settings(defaults: TrainingSettings, file: Path | None, assignments: Iterable[str] = ()) -> TrainingSettings:
     """The file overrides the defaults, and each assignment, such as `schedule.rate=0.001`, overrides both."""
     sources = [(str(file), file.read_text("utf-8-sig", "replace"))] if file else []
-    for origin, text in (*sources, *((assignment, _as_toml(assignment)) for assignment in assignments)):
+    latest = {assignment.partition("=")[0]: assignment for assignment in assignments}.values()
+    for origin, text in (*sources, (" ".join(latest), "\n".join(map(_as_toml, latest)))):
         try:
             defaults = _overridden(defaults, tomllib.loads(text))
         except ValueError as error:

@@ -8,7 +8,9 @@ def test_options_override_the_file_and_the_file_the_defaults(tmp_path):
     (tmp_path / "a.toml").write_bytes(
         b"\xef\xbb\xbfseed = 3\r\n[mixer]\r\nsnr_db = [0, 5.5]\r\n[schedule]\r\nsteps = 9\r\n"
     )
-    assignments = assignments_for("network.statistics=block loss.envelope=0", steps=7, seed=None)
+    assignments = assignments_for(
+        "network.statistics=block network.refined=false schedule.steps=5 loss.envelope=0", steps=7, seed=None
+    )
     settings = read_settings(TrainingSettings(), tmp_path / "a.toml", assignments)
     assert (settings.seed, settings.mixer.snr_db, settings.schedule) == (3, (0, 5.5), Schedule(steps=7))
     assert (settings.network.statistics, settings.loss.envelope) == ("block", 0)
