@@ -110,8 +110,12 @@ def _noise_credit(seconds: float) -> float:
     return min(seconds, 40)
 
 
+def _level(spectrum: Complexes) -> float:
+    return rms(spectrum.view(np.float32).ravel())
+
+
 def _unit(spectrum: Complexes) -> Complexes:
-    return spectrum * (1 / (rms(spectrum.view(np.float32).ravel()) + 1e-20))
+    return spectrum * (1 / (_level(spectrum) + 1e-20))
 
 
 def _speed(rng: Rng, spread: float) -> float:
@@ -160,7 +164,7 @@ class Mixer:
             start = rng.choice([0, frames - length, int(rng.integers(frames - length))])
             turn, louder = slice(start, start + length), 10 ** (rng.uniform(0, 30) / 20)
             clean[turn] *= rng.random() < 0.1  # now and then they talk at once
-            clean = clean / max(rms(clean.view(np.float32).ravel()), 0.3)
+            clean = clean / max(_level(clean), 0.3)
             clean[turn] += louder * _unit(self._utterance(rng, other, length, rate, far=False) * channel)
             weight[turn] = 1 / louder
             speakers.add(other.label)

@@ -55,7 +55,7 @@ class PairSampler:
         rate = min(standard_rate(pair.clean.rate), self._highest_rate)
         stft = Stft.at(rate)
         wanted = frames * stft.hop * pair.clean.rate // rate + 8
-        pair = pair.span(int(rng.integers(max(pair.clean.length - wanted, 0) + 1)), wanted)
+        pair = pair.span(pair.clean.random_span(wanted, rng).first - pair.clean.first, wanted)
         clean, noisy = (
             stft.forward(np.resize(side.read(rate), frames * stft.hop))[:frames] for side in (pair.clean, pair.noisy)
         )

@@ -61,12 +61,8 @@ class _Run:
     """The weights, and all else that a checkpoint holds."""
 
     def __init__(self, network: Network, settings: TrainingSettings, device: torch.device, compile: bool) -> None:
-        self.weights, self.settings, self.device, self.compile = (
-            to_torch(network.weights, device),
-            settings,
-            device,
-            compile,
-        )
+        self.weights = to_torch(network.weights, device)
+        self.settings, self.device, self.compile = settings, device, compile
         matrices = [weight for name, weight in self.weights.items() if name.endswith(".matrix")]
         others = [weight for name, weight in self.weights.items() if not name.endswith(".matrix")]
         self.optimisers = (
