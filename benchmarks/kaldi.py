@@ -38,6 +38,7 @@ FEATS = "scp:train/feats.scp"
 SCALES = "--transition-scale=1.0 --self-loop-scale=0.1"
 ALIGN = f"gmm-align-compiled {SCALES} --acoustic-scale=0.1 --beam=10 --retry-beam=40"
 ALIGN_OURS = "speechenh-tool hmm decode tri/final.npz train aligned --adapt none --graph transcript"
+OUR_FEATURES = "speechenh-tool hmm features --window fixed --voice=false"
 MOST_TUNING_SENTENCES = 40
 
 Arc = tuple[int, int, str, str, float]  # from, to, input, output, cost
@@ -97,12 +98,16 @@ def cpu_seconds(script: str, folder: Path) -> float:
 def prepare_audio(corpus: Path, folder: Path) -> None:
     """Kaldi reads only 16-bit WAV, so both sides get that."""
     cpu_seconds(f'python "$ROOT/recipes/grid/local/prepare.py" {shlex.quote(str(corpus))} corpus --speakers s1', folder)
+    every = {}
     for part in ("train", "test"):
         data = read_data_dir(folder / "corpus/s1" / part)
         files = {key: folder / "wav" / f"{key}.wav" for key in data.ids}
         for key, file in files.items():
             write_audio(file, *read_mono(data.audio(key)), "PCM_16")
-        write_data_dir(folder / f"{part}_audio", data.tables | {"wav.scp": {key: str(files[key]) for key in files}})
+        every |= (own := {key: str(file) for key, file in files.items()})
+        write_data_dir(folder / f"{part}_audio", data.tables | {"wav.scp": own})
+        cpu_seconds(f"{OUR_FEATURES} {part}_audio {part}", folder)
+    write_data_dir(folder / "audio", {"wav.scp": every, "utt2spk": {key: key for key in every}})
 
 
 def write_lines(file: Path, lines: list[str]) -> None:
@@ -218,9 +223,9 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
     prepare_audio(data.absolute() / "grid", folder)
     features = race(
         "MFCCs and deltas of 1000 sentences", "compute-mfcc-feats",
-        "for x in train test; do speechenh-tool hmm features ${x}_audio $x --window fixed --voice=false; done",
-        "for x in train test; do compute-mfcc-feats --frame-shift=5 --num-ceps=23 --use-energy=false --dither=0 "
-        "scp:${x}_audio/wav.scp ark:- | add-deltas --delta-order=1 --delta-window=4 ark:- ark:$x.ark; done",
+        f"{OUR_FEATURES} audio features",
+        "compute-mfcc-feats --frame-shift=5 --num-ceps=23 --use-energy=false --dither=0 scp:audio/wav.scp ark:- | "
+        "add-deltas --delta-order=1 --delta-window=4 ark:- ark:features.ark",
     )  # fmt: skip
     prepare_kaldi(folder)
     prepare_tuning(folder, tuning)

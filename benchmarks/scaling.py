@@ -117,7 +117,7 @@ def share_of_peak() -> str:
         "sgemm, 2048 square": (2048**3, lambda: square @ square),
         "KL updates, rank 100": (4 * power.size * 100 * 30, lambda: factorize(power, 100, iterations=30, plain=True)),
         "KL updates, rank 10": (4 * power.size * 10 * 30, lambda: factorize(power, 10, iterations=30, plain=True)),
-        "Likelihoods of 3000 Gaussians": (2 * frames.size * 3000, lambda: mixtures.log_likelihoods(frames)),
+        "Likelihoods of 3000 Gaussians": (2 * frames.size * 3000, lambda: mixtures.log_likelihoods(frames).table()),
         "The network, features included": (600 * per_frame, lambda: network.run(spectrum)),
     }
     speeds = {name: 2e-9 * count / cpu_seconds(call, 5) for name, (count, call) in works.items()}

@@ -1,4 +1,4 @@
-"""Likelihoods and statistics of diagonal Gaussian mixtures.
+"""Posteriors and statistics of diagonal Gaussian mixtures.
 
 Gaussian g scores `constants[g] - sum((x * scales[g] - shifts[g]) ** 2)`; mixture p owns Gaussians
 `offsets[p]:offsets[p + 1]`.
@@ -7,41 +7,12 @@ Gaussian g scores `constants[g] - sum((x * scales[g] - shifts[g]) ** 2)`; mixtur
 import numpy as np
 
 from libc.math cimport expf, logf
-from simd cimport fast_decay, fast_log, unshared, vectorised
+from simd cimport unshared, vectorised
 
 cdef enum:
-    BLOCK = 64  # frames scored together
     PARTIAL_SUMS = 8
-    TILE = 16  # mixtures whose scores fill one cache line of a frame's row
 
 cdef float NEGLIGIBLE = 1e-3
-
-
-cdef vectorised score_block(const float *x, const float *scales, const float *shifts, const float *constants,
-                            long count, long dims, unshared out) noexcept nogil:
-    # One mixture on BLOCK frames, held as (dims, BLOCK) so that the vectors run across frames.
-    cdef float[BLOCK] top, total, score
-    cdef const float *row
-    cdef float scale, shift, z, gap, ratio, lowered, raised, one = 1, zero = 0
-    cdef long g, d, t
-    for t in range(BLOCK):
-        top[t], total[t] = -1e30, 0
-    for g in range(count):
-        for t in range(BLOCK):
-            score[t] = constants[g]
-        for d in range(dims):
-            row, scale, shift = x + d * BLOCK, scales[g * dims + d], shifts[g * dims + d]
-            for t in range(BLOCK):
-                z = row[t] * scale - shift
-                score[t] -= z * z
-        for t in range(BLOCK):
-            gap = score[t] - top[t]
-            ratio = fast_decay(gap)
-            lowered, raised = total[t] * ratio + one, total[t] + ratio
-            total[t] = lowered if gap > zero else raised
-            top[t] = max(top[t], score[t])
-    for t in range(BLOCK):
-        out[t] = top[t] + fast_log(total[t])
 
 
 cdef vectorised score_frame(const float *x, const float *scales, const float *shifts, const float *constants,
@@ -71,42 +42,6 @@ cdef vectorised add_moments(const float *x, double weight, long dims, double *su
     for d in range(dims):
         sums[d] += weight * x[d]
         squares[d] += weight * x[d] * x[d]
-
-
-def log_likelihoods(
-    const float[:, ::1] features, const float[:, ::1] scales, const float[:, ::1] shifts, const float[::1] constants,
-    const int[::1] offsets, const int[::1] pdfs,
-):
-    """(frames, len(pdfs)): logsumexp of each listed mixture's Gaussian scores."""
-    cdef Py_ssize_t frames = features.shape[0], start = 0, length, t, column, width, i
-    cdef int dims = features.shape[1], d, first
-    result = np.empty((frames, pdfs.shape[0]), np.float32)
-    cdef float[:, ::1] out = result
-    # A block that straddles cache lines would double the loads.
-    storage = np.zeros(dims * BLOCK + 16, np.float32)
-    cdef float[::1] block = storage[-storage.ctypes.data % 64 // 4:]
-    cdef float tile[TILE][BLOCK]
-    with nogil:
-        while start < frames:
-            length = min(<Py_ssize_t>BLOCK, frames - start)
-            for t in range(length):
-                for d in range(dims):
-                    block[d * BLOCK + t] = features[start + t, d]
-            column = 0
-            while column < pdfs.shape[0]:
-                width = min(<Py_ssize_t>TILE, pdfs.shape[0] - column)
-                for i in range(width):
-                    first = offsets[pdfs[column + i]]
-                    score_block(
-                        &block[0], &scales[first, 0], &shifts[first, 0], &constants[first],
-                        offsets[pdfs[column + i] + 1] - first, dims, tile[i],
-                    )
-                for t in range(length):
-                    for i in range(width):
-                        out[start + t, column + i] = tile[i][t]
-                column += TILE
-            start += BLOCK
-    return result
 
 
 def component_posteriors(

@@ -1,6 +1,6 @@
 """Beam-pruned Viterbi and forward-backward over a sparse graph.
 
-Node n emits column `columns[n]` of the scores and loops with weight `loops[n]`, or is a junction (column -1) that
+Node n emits with `pdfs[n]` and loops with weight `loops[n]`, or is a junction (pdf -1) that
 takes no time. Its arcs are `targets` and `weights` at `offsets[n]:offsets[n + 1]`. Junctions lead to emitting nodes
 only. Paths begin at the `starts` junctions and end at a junction, with weight `finals[n]`.
 """
@@ -10,6 +10,8 @@ import numpy as np
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, exp, expf, log
 from libc.stdlib cimport free, realloc
+
+include "likelihoods.pxi"
 
 
 cdef struct Token:
@@ -56,7 +58,7 @@ cdef inline int relax(Best *best, int *reached, int count, int node, float score
 
 
 def viterbi(
-    const float[:, ::1] scores, float scale, const int[::1] columns, const float[::1] loops, const int[::1] offsets,
+    Likelihoods scores, float scale, const int[::1] pdfs, const float[::1] loops, const int[::1] offsets,
     const int[::1] targets, const float[::1] weights, const int[::1] starts, const float[::1] finals, float beam,
     int max_active,
 ):
@@ -64,7 +66,7 @@ def viterbi(
 
     Weights are finite logs. If no path ends properly, the best unfinished one is returned.
     """
-    cdef Py_ssize_t frames = scores.shape[0], nodes = columns.shape[0], t, i, first = 0
+    cdef Py_ssize_t frames = scores.frames, nodes = pdfs.shape[0], t, i, first = 0
     cdef int node, arc, count = 0, known, last = -1
     cdef float score, top, width = beam, ending = -INFINITY
     cdef double total = 0
@@ -84,7 +86,7 @@ def viterbi(
             known = count
             for i in range(known):
                 node = reached[i]
-                if columns[node] < 0:
+                if pdfs[node] < 0:
                     for arc in range(offsets[node], offsets[node + 1]):
                         count = relax(
                             best, reached, count, targets[arc], best[node].score + weights[arc], best[node].parent
@@ -93,7 +95,7 @@ def viterbi(
             top = -INFINITY
             for i in range(count):
                 node = reached[i]
-                best[node].score += scale * scores[t, max(columns[node], 0)]
+                best[node].score += scale * scores.at(t, max(pdfs[node], 0))
                 top = max(top, best[node].score)
             total += top
 
@@ -138,14 +140,14 @@ cdef inline int add(double *mass, int *reached, int count, int node, double amou
 
 
 def forward_backward(
-    const float[:, ::1] scores, float scale, const int[::1] columns, const float[::1] loops, const int[::1] offsets,
+    Likelihoods scores, float scale, const int[::1] pdfs, const float[::1] loops, const int[::1] offsets,
     const int[::1] targets, const float[::1] weights, const int[::1] starts, const float[::1] finals, float beam,
 ):
-    """Posteriors shaped like the scores, the log of all paths' weight, and whether any reached a final junction.
+    """Posteriors (frames, pdfs), the log of all paths' weight, and whether any reached a final junction.
 
     Weights are probabilities. If no path ends properly, paths may end anywhere.
     """
-    cdef Py_ssize_t frames = scores.shape[0], nodes = columns.shape[0], t, i
+    cdef Py_ssize_t frames = scores.frames, nodes = pdfs.shape[0], t, i
     cdef int node, arc, onward, target, count = 0, known
     cdef float top
     cdef double peak, value, ending = 0, total = 0, floor = max(exp(-beam), 1e-35)
@@ -154,10 +156,10 @@ def forward_backward(
     cdef Trellis trellis = Trellis()
     cdef double[::1] mass = np.zeros(nodes), backward = np.zeros(nodes), live = np.empty(nodes)
     cdef int[::1] reached = np.empty(nodes + 1, np.int32), summed_at = np.full(nodes, -1, np.int32)
-    cdef int[::1] emitted_at = np.full(scores.shape[1], -1, np.int32)
-    cdef float[::1] emissions = np.empty(scores.shape[1], np.float32)
+    cdef int[::1] emitted_at = np.full(scores.pdfs, -1, np.int32)
+    cdef float[::1] emissions = np.empty(scores.pdfs, np.float32)
     cdef Py_ssize_t[::1] bounds = np.zeros(frames + 1, np.intp)
-    result = np.zeros((frames, scores.shape[1]), np.float32)
+    result = np.zeros((frames, scores.pdfs), np.float32)
     cdef float[:, ::1] posteriors = result
     with nogil:
         for i in range(starts.shape[0]):
@@ -166,7 +168,7 @@ def forward_backward(
             known = count
             for i in range(known):
                 node = reached[i]
-                if columns[node] < 0:
+                if pdfs[node] < 0:
                     for arc in range(offsets[node], offsets[node + 1]):
                         count = add(&mass[0], &reached[0], count, targets[arc], mass[node] * weights[arc])
                     mass[node] = 0
@@ -174,17 +176,17 @@ def forward_backward(
             known, count = count, 0
             for i in range(known):
                 node = reached[i]
-                if columns[node] >= 0:
-                    top = max(top, scores[t, columns[node]])
+                if pdfs[node] >= 0:
+                    top = max(top, scores.at(t, pdfs[node]))
                     reached[count] = node
                     count += 1
             peak = 0
             for i in range(count):
                 node = reached[i]
-                if emitted_at[columns[node]] != t:
-                    emitted_at[columns[node]] = t
-                    emissions[columns[node]] = expf(max(scale * (scores[t, columns[node]] - top), <float>-80))
-                mass[node] *= emissions[columns[node]]
+                if emitted_at[pdfs[node]] != t:
+                    emitted_at[pdfs[node]] = t
+                    emissions[pdfs[node]] = expf(max(scale * (scores.at(t, pdfs[node]) - top), <float>-80))
+                mass[node] *= emissions[pdfs[node]]
                 peak = max(peak, mass[node])
             total += scale * top + log(peak)
 
@@ -192,7 +194,7 @@ def forward_backward(
             for i in range(count):
                 node = reached[i]
                 value, mass[node] = mass[node] / peak, 0
-                trellis.tokens[trellis.size] = Token(node, 0, emissions[columns[node]], value)
+                trellis.tokens[trellis.size] = Token(node, 0, emissions[pdfs[node]], value)
                 trellis.size += value > floor
             bounds[t + 1] = trellis.size
 
@@ -216,7 +218,7 @@ def forward_backward(
                 value = loops[node] * backward[node]
                 for arc in range(offsets[node], offsets[node + 1]):
                     target = targets[arc]
-                    if columns[target] < 0 and summed_at[target] != t:
+                    if pdfs[target] < 0 and summed_at[target] != t:
                         backward[target], summed_at[target] = 0, t
                         for onward in range(offsets[target], offsets[target + 1]):
                             backward[target] += weights[onward] * backward[targets[onward]]
@@ -231,6 +233,6 @@ def forward_backward(
             for i in range(bounds[t], bounds[t + 1]):
                 token = &trellis.tokens[i]
                 value = live[i - bounds[t]] / peak
-                posteriors[t, columns[token.node]] += value * token.forward
+                posteriors[t, pdfs[token.node]] += value * token.forward
                 backward[token.node] = value * token.emission
     return result, total, finished

@@ -1,8 +1,5 @@
 from speechenh.arrays import Floats, Ints
 
-def log_likelihoods(
-    features: Floats, scales: Floats, shifts: Floats, constants: Floats, offsets: Ints, pdfs: Ints
-) -> Floats: ...
 def component_posteriors(
     features: Floats, scales: Floats, shifts: Floats, constants: Floats, offsets: Ints, pdfs: Ints, sharpness: float
 ) -> tuple[Ints, Ints, Floats, float]: ...

@@ -1,9 +1,15 @@
 from speechenh.arrays import Floats, Ints
 
+class Likelihoods:
+    frames: int
+    pdfs: int
+    def __init__(self, features: Floats, scales: Floats, shifts: Floats, constants: Floats, offsets: Ints) -> None: ...
+    def table(self) -> Floats: ...
+
 def viterbi(
-    scores: Floats,
+    scores: Likelihoods,
     scale: float,
-    columns: Ints,
+    pdfs: Ints,
     loops: Floats,
     offsets: Ints,
     targets: Ints,
@@ -14,9 +20,9 @@ def viterbi(
     max_active: int,
 ) -> tuple[Ints, float, bool]: ...
 def forward_backward(
-    scores: Floats,
+    scores: Likelihoods,
     scale: float,
-    columns: Ints,
+    pdfs: Ints,
     loops: Floats,
     offsets: Ints,
     targets: Ints,

@@ -55,7 +55,7 @@ class Hmm:
             settings, arrays = model.settings, model.arrays
             reals = {name: values.astype(np.float32) for name, values in arrays.items() if values.dtype.kind == "f"}
             counts = {name: arrays[name].astype(int) for name in ("offsets", "triphones", "phones", "positions")}
-            tree = Tree(counts["phones"], counts["positions"], arrays["lefts"], arrays["rights"])
+            tree = Tree(counts["phones"], counts["positions"], arrays["lefts"] != 0, arrays["rights"] != 0)
             mixtures = Mixtures(counts["offsets"], reals["weights"], reals["means"], reals["deviations"] ** 2)
             hmm = cls(
                 settings["phones"], settings["lexicon"], settings["window"], tree, mixtures, reals["stay"],
@@ -77,7 +77,8 @@ class Hmm:
             and min(mixtures.weights.min(), mixtures.variances.min(), self.stay.min(), 1 - self.stay.max()) > 0
             and tree.lefts.shape == tree.rights.shape == (mixtures.pdfs, len(self.phones))
             and tree.phones.shape == tree.positions.shape == self.stay.shape == (mixtures.pdfs,)
-            and all(len(positions) > 1 and all(positions) for positions in tree.leaves)
+            and min(tree.phones.min(), tree.positions.min(), tree.states.min() - 2) >= 0
+            and np.diff(tree.sorted_leaves[1]).all()
             and 2 * len(self.phase_table) == mixtures.means.shape[1]
             and (self.voice is None or self.voice.shape[:2] == (2, len(mixtures.weights)))
         )

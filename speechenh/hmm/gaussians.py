@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speechenh._kernels import gaussians as kernel
+from speechenh._kernels.search import Likelihoods
 from speechenh.arrays import Floats, Ints
 
 MIN_OCCUPANCY = 10.0  # frames below which a Gaussian is dropped, or kept unchanged if it is its state's last
@@ -90,10 +91,9 @@ class Mixtures:
         """Each Gaussian's pdf."""
         return np.repeat(np.arange(self.pdfs), np.diff(self.offsets))
 
-    def log_likelihoods(self, features: Floats, pdfs: Ints | None = None) -> Floats:
-        """float32 (frames, pdfs) for features (frames, dims); `pdfs` picks the columns."""
-        columns = np.arange(self.pdfs) if pdfs is None else pdfs
-        return kernel.log_likelihoods(self._checked(features), *self._packed, _indices(columns, self.pdfs))
+    def log_likelihoods(self, features: Floats) -> Likelihoods:
+        """For features (frames, dims). Nothing is computed until a search, or `table()`, asks for it."""
+        return Likelihoods(self._checked(features), *self._packed)
 
     def shares(self, features: Floats, pdfs: Ints, sharpness: float = 1.0) -> tuple[Shares, float]:
         """How frame t divides among the Gaussians of `pdfs[t]`, and the frames' log-likelihood.

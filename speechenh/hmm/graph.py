@@ -1,12 +1,11 @@
 """Expand a phone network into a sparse graph of HMM states, with exact cross-phone context."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from functools import partial
 
 import numpy as np
 
+from speechenh._kernels.graph import Expansion
 from speechenh.arrays import Floats, Ints
 from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.networks import Network
@@ -27,11 +26,19 @@ class Graph:
     starts: Ints  # junctions
     finals: Floats  # (nodes,), -inf where no path may end
 
-    @cached_property
-    def compact(self) -> tuple[Ints, Ints]:
-        """The pdfs in use, and each node's place among them, so that no other likelihood need be computed."""
-        used, columns = np.unique(self.pdfs, return_inverse=True)
-        return used[1:], (columns - 1).astype(np.int32)
+    @classmethod
+    def of(
+        cls, pdfs: Ints, words: list[str], loops: Floats, arcs: tuple[Ints, Ints, Floats], starts: Ints, finals: Floats
+    ) -> "Graph":
+        """From the arcs' sources, targets and weights, in any order."""
+        sources, targets, weights = arcs
+        order = sources.argsort(kind="stable")
+        offsets = sources[order].searchsorted(np.arange(len(pdfs) + 1))
+        whole, single = partial(np.asarray, dtype=np.int32), partial(np.asarray, dtype=np.float32)
+        return cls(
+            whole(pdfs), words, single(loops), whole(offsets), whole(targets[order]), single(weights[order]),
+            whole(starts), single(finals),
+        )  # fmt: skip
 
 
 def compile_graph(hmm: Hmm, network: Network, phone_bonus: float = 0.0) -> Graph:
@@ -40,66 +47,23 @@ def compile_graph(hmm: Hmm, network: Network, phone_bonus: float = 0.0) -> Graph
     Between junctions, contexts share a node wherever the rest of their path is the same, so the graph grows with the
     tied states rather than with the cube of the phones. `phone_bonus` is added to a path's weight for each phone.
     """
-    leaves = hmm.tree.leaves
-    context = list(range(len(hmm.phones))) if hmm.tree.uses_context else [0] * len(hmm.phones)
-    before: dict[int, set[int]] = defaultdict(set, {0: {0}})
-    after: dict[int, int] = defaultdict(int, dict.fromkeys(network.finals, 1))  # sets of phones as bits
-    for source, target, phone, _, _ in network.arcs:
-        before[target].add(context[phone])
-        after[source] |= 1 << context[phone]
+    tree, ends = hmm.tree, sorted(network.finals)
+    sources, targets, phones, words, arc_weights = zip(*network.arcs, strict=True)
+    labels = {word: number for number, word in enumerate(dict.fromkeys(("", *words)))}
+    arcs = np.array([sources, targets, phones, phones, [labels[word] for word in words]], np.int32)
+    arcs[3] *= tree.uses_context
+    before, after = np.zeros((2, max(*sources, *targets, *ends) + 1, len(hmm.phones)), bool)
+    before[0, 0] = before[arcs[1], arcs[3]] = after[ends, 0] = after[arcs[0], arcs[3]] = True
 
-    pdfs: list[int] = []
-    words: list[str] = []
-    successors: list[list[int]] = []
-    entry_weights: dict[int, list[float]] = {}
-    nodes: dict[tuple[int | str, ...], int] = {}
-
-    def junction(state: int, left: int, right: int) -> int:
-        node = nodes.setdefault(("", state, left, right), len(pdfs))
-        if node == len(pdfs):
-            pdfs.append(JUNCTION)
-            words.append("")
-            successors.append([])
-            entry_weights[node] = []
-        return node
-
-    def states_from(position: int, left: int, rights: int) -> list[int]:
-        """The nodes at one position of the current arc's phone, for the right neighbours still possible."""
-        found = []
-        if position == len(positions):
-            while rights:
-                right = rights.bit_length() - 1
-                found.append(junction(target, context[phone], right))
-                rights ^= 1 << right
-            return found
-        for pdf, leaf_lefts, leaf_rights in positions[position]:
-            if leaf_lefts >> left & 1 and leaf_rights & rights:
-                following = states_from(position + 1, left, leaf_rights & rights)
-                label = "" if position else word
-                node = nodes.setdefault((pdf, label, *following), len(pdfs))
-                if node == len(pdfs):
-                    pdfs.append(pdf)
-                    words.append(label)
-                    successors.append(following)
-                found.append(node)
-        return found
-
-    for source, target, phone, word, weight in network.arcs:  # noqa: B007 (states_from reads them)
-        positions = leaves[phone]
-        for left in before[source]:
-            entry, firsts = junction(source, left, context[phone]), states_from(0, left, after[target])
-            successors[entry] += firsts
-            entry_weights[entry] += [weight + phone_bonus] * len(firsts)
-
-    node_pdfs, degrees = np.array(pdfs, np.int32), [len(following) for following in successors]
-    stay = hmm.stay[node_pdfs].astype(np.float32)
-    weights = np.repeat(np.log1p(-stay), degrees)
-    weights[np.repeat(node_pdfs == JUNCTION, degrees)] = list(chain.from_iterable(entry_weights.values()))
-    finals = np.full(len(pdfs), -np.inf, np.float32)
-    ends = (nodes.get(("", state, left, 0)) for state in network.finals for left in before[state])
-    finals[[node for node in ends if node is not None]] = 0
-    starts = {junction(0, 0, context[phone]) for source, _, phone, _, _ in network.arcs if source == 0}
-    return Graph(
-        node_pdfs, words, np.log(stay), np.cumsum([0, *degrees], dtype=np.int32),
-        np.fromiter(chain.from_iterable(successors), np.int32), weights, np.array(sorted(starts), np.int32), finals,
-    )  # fmt: skip
+    found = Expansion(*tree.sorted_leaves, tree.lefts, tree.rights)
+    found.add(arcs.T.copy(), before, after)
+    starts = [found.junction(0, 0, right) for right in after[0].nonzero()[0].tolist()]
+    last = [found.junction(state, left, 0) for state in ends for left in before[state].nonzero()[0].tolist()]
+    pdfs, from_nodes, to_nodes, origins = (
+        np.array(each, np.int32) for each in (found.pdfs, found.sources, found.targets, found.origins)
+    )
+    stay, finals, names = hmm.stay[pdfs], np.full(len(pdfs), -np.inf), list(labels)
+    finals[last] = 0
+    weights = np.where(origins < 0, np.log1p(-stay)[from_nodes], np.array(arc_weights)[origins] + phone_bonus)
+    node_words = [names[label] for label in found.words]
+    return Graph.of(pdfs, node_words, np.log(stay), (from_nodes, to_nodes, weights), np.array(starts), finals)

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from speechenh._kernels.search import Likelihoods
 from speechenh.arrays import Bools, Floats
 from speechenh.dsp.cepstra import BANDS, FLOOR, RATE
 from speechenh.dsp.mel import dct_matrix, mel_centres
@@ -15,7 +16,7 @@ from speechenh.hmm.adaptation import VARIANCE_FLOOR, Environment, adapt, reestim
 from speechenh.hmm.gaussians import Mixtures, Moments, Shares
 from speechenh.hmm.graph import Graph
 from speechenh.hmm.pitch_windows import adapt_by_voicing
-from speechenh.hmm.search import Alignment, Beam, decode, state_posteriors
+from speechenh.hmm.search import Alignment, Beam, state_posteriors, viterbi
 
 Adaptation = Literal["none", "logadd", "phase", "vts"]
 Paths = Literal["best", "all"]
@@ -41,15 +42,24 @@ class Recognition:
     environment: Environment | None = None
 
     @cached_property
+    def scores(self) -> Likelihoods:
+        return self.mixtures.log_likelihoods(self.features)
+
+    @cached_property
     def alignment(self) -> Alignment:
-        return decode(self.graph, self.mixtures, self.features, self.beam)
+        return viterbi(self.graph, self.scores, self.beam)
+
+    def through(self, graph: Graph, beam: Beam) -> "Recognition":
+        """The same with another graph. The likelihoods computed so far are shared."""
+        other = replace(self, graph=graph, beam=beam)
+        vars(other)["scores"] = self.scores
+        return other
 
     def shares(self, paths: Paths, sharpness: float = 1.0) -> Shares:
         """Each frame's Gaussian posteriors, given the best path or summed over all paths."""
         if paths == "best":
             return self.mixtures.shares(self.features, self.alignment.pdfs, sharpness)[0]
-        scores = self.mixtures.log_likelihoods(self.features)
-        posteriors, _ = state_posteriors(self.graph, scores, self.beam.scale, self.beam.width * POSTERIOR_BEAM)
+        posteriors, _ = state_posteriors(self.graph, self.scores, self.beam.scale, self.beam.width * POSTERIOR_BEAM)
         frames, pdfs = np.nonzero(posteriors > MIN_POSTERIOR * posteriors.max(axis=1, keepdims=True))
         pairs, gaussians, weights = self.mixtures.shares(self.features[frames], pdfs, sharpness)[0]
         return Shares(frames[pairs], gaussians, weights * posteriors[frames, pdfs][pairs])

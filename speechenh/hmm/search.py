@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from speechenh._kernels import search as kernel
+from speechenh._kernels.search import Likelihoods
 from speechenh.arrays import Floats, Ints
 from speechenh.hmm.acoustic_model import Hmm
-from speechenh.hmm.gaussians import Mixtures
 from speechenh.hmm.graph import Graph
+from speechenh.hmm.lexicon import SILENCE
 
 RETRIES = (1, 4, 1e6)  # the beam's widening while no path reaches the end; the last prunes nothing
 
@@ -46,34 +47,36 @@ class Alignment:
         names = [hmm.phones[phone] for phone in triphones[:, 1].tolist()]
         return list(map(Segment, names, starts.tolist(), [*starts[1:].tolist(), len(self.nodes)]))
 
-    def words(self, hmm: Hmm) -> list[Segment]:
-        """Every word; none if the graph is a phone loop."""
+    def words(self, phones: list[Segment]) -> list[Segment]:
+        """The words that this alignment's `phones` make up; none if the graph is a phone loop."""
         found: list[Segment] = []
-        for phone, start, end in self.phones(hmm):
+        for phone, start, end in phones:
             if word := self.graph.words[self.nodes[start]]:
                 found.append(Segment(word, start, end))
-            elif found and phone != hmm.phones[0]:
+            elif found and phone != SILENCE:
                 found[-1] = Segment(found[-1].label, found[-1].start, end)
         return found
 
 
-def decode(graph: Graph, mixtures: Mixtures, features: Floats, beam: Beam) -> Alignment:
-    """The best path for features (frames, dims), computing only the likelihoods that the graph uses."""
-    used, columns = graph.compact
-    return _viterbi(graph, mixtures.log_likelihoods(features, used), columns, beam)
+def viterbi(graph: Graph, scores: Likelihoods, beam: Beam) -> Alignment:
+    """The best path."""
+    _check(graph, scores, beam.width)
+    for widening in RETRIES:
+        nodes, log_weight, finished = kernel.viterbi(
+            scores, beam.scale, graph.pdfs, graph.loops, graph.offsets, graph.targets, graph.weights, graph.starts,
+            graph.finals, beam.width * widening, min(int(beam.max_active * widening), len(graph.pdfs)),
+        )  # fmt: skip
+        if finished:
+            break
+    return Alignment(graph, nodes, log_weight, finished)
 
 
-def viterbi(graph: Graph, log_likelihoods: Floats, beam: Beam) -> Alignment:
-    """The best path for finite log-likelihoods (frames, pdfs)."""
-    return _viterbi(graph, log_likelihoods, graph.pdfs, beam)
-
-
-def state_posteriors(graph: Graph, log_likelihoods: Floats, scale: float, beam: float = 12.0) -> tuple[Floats, float]:
+def state_posteriors(graph: Graph, scores: Likelihoods, scale: float, beam: float = 12.0) -> tuple[Floats, float]:
     """Forward-backward: float32 posteriors (frames, pdfs) whose rows sum to 1, and the log weight of all paths.
 
     Log-likelihoods are multiplied by `scale`; forward probabilities under `exp(-beam)` of the frame's best are dropped.
     """
-    scores = _checked(log_likelihoods, graph.pdfs, beam)
+    _check(graph, scores, beam)
     loops, weights, finals = np.exp(graph.loops), np.exp(graph.weights), np.exp(graph.finals)
     for widening in RETRIES:
         posteriors, log_weight, finished = kernel.forward_backward(
@@ -85,22 +88,8 @@ def state_posteriors(graph: Graph, log_likelihoods: Floats, scale: float, beam: 
     return posteriors, log_weight
 
 
-def _viterbi(graph: Graph, log_likelihoods: Floats, columns: Ints, beam: Beam) -> Alignment:
-    scores = _checked(log_likelihoods, columns, beam.width)
-    for widening in RETRIES:
-        nodes, log_weight, finished = kernel.viterbi(
-            scores, beam.scale, columns, graph.loops, graph.offsets, graph.targets, graph.weights, graph.starts,
-            graph.finals, beam.width * widening, min(int(beam.max_active * widening), len(columns)),
-        )  # fmt: skip
-        if finished:
-            break
-    return Alignment(graph, nodes, log_weight, finished)
-
-
-def _checked(log_likelihoods: Floats, columns: Ints, width: float) -> Floats:
-    scores = np.ascontiguousarray(log_likelihoods, np.float32)
-    if scores.ndim != 2 or not len(scores) or scores.shape[1] <= columns.max() or not np.isfinite(scores).all():
-        raise ValueError("log-likelihoods must be finite, with at least one frame and a column for each pdf")
+def _check(graph: Graph, scores: Likelihoods, width: float) -> None:
+    if not scores.frames or scores.pdfs <= graph.pdfs.max():
+        raise ValueError("log-likelihoods must have at least one frame, and each pdf of the graph")
     if not width > 0:
         raise ValueError("the beam must be positive")
-    return scores

@@ -37,22 +37,25 @@ class Tree:
         return not (self.lefts.all() and self.rights.all())
 
     @cached_property
-    def leaves(self) -> list[list[list[tuple[int, int, int]]]]:
-        """`[phone][position]` lists (pdf, left neighbours, right neighbours), the sets as bits of an integer."""
-        found: list[list[list[tuple[int, int, int]]]] = [[] for _ in range(self.lefts.shape[1])]
-        lefts, rights = (
-            [int.from_bytes(row, "little") for row in np.packbits(sets, axis=1, bitorder="little")]
-            for sets in (self.lefts, self.rights)
-        )
-        for pdf, (phone, position) in enumerate(zip(self.phones.tolist(), self.positions.tolist(), strict=True)):
-            found[phone] += [[] for _ in range(position + 1 - len(found[phone]))]
-            found[phone][position].append((pdf, lefts[pdf], rights[pdf]))
-        return found
+    def states(self) -> Ints:
+        """How many positions each phone has."""
+        states = np.zeros(self.lefts.shape[1], int)
+        np.maximum.at(states, self.phones, self.positions + 1)
+        return states
+
+    @cached_property
+    def sorted_leaves(self) -> tuple[Ints, Ints, Ints]:
+        """Phone p has the trees `firsts[p]:firsts[p + 1]`, and tree q the pdfs `leaves[bounds[q]:bounds[q + 1]]`."""
+        firsts = np.r_[0, self.states.cumsum()]
+        trees = firsts[self.phones] + self.positions
+        bounds = np.r_[0, np.bincount(trees).cumsum()]
+        return firsts.astype(np.int32), bounds.astype(np.int32), trees.argsort(kind="stable").astype(np.int32)
 
     def pdfs(self, left: int, phone: int, right: int) -> list[int]:
         """A triphone's pdf at each position."""
-        leaves = (leaf for position in self.leaves[phone] for leaf in position)
-        return [pdf for pdf, lefts, rights in leaves if lefts >> left & rights >> right & 1]
+        firsts, bounds, leaves = self.sorted_leaves
+        own = leaves[bounds[firsts[phone]] : bounds[firsts[phone + 1]]]
+        return own[self.lefts[own, left] & self.rights[own, right]].tolist()
 
     def segments(self, pdfs: Ints) -> tuple[Ints, Ints]:
         """The first frame and the (left, phone, right) of each phone in an alignment. Silence (0) lies beyond it."""

@@ -116,7 +116,8 @@ def _decode(name: str, path: Path, first: int, frames: int, size: int) -> Iterat
         with _reading(path) as (stream, file):
             if first:
                 file.seek(first)
-            dtype = "float64" if file.subtype == "DOUBLE" else "float32"
+            # NumPy converts 16-bit samples several times as fast as libsndfile.
+            dtype = {"DOUBLE": "float64", "PCM_16": "int16"}.get(file.subtype, "float32")
             for done in range(0, frames, size):
                 piece = file.read(wanted := min(size, frames - done), dtype, always_2d=True)
                 if len(piece) < wanted:
@@ -127,7 +128,7 @@ def _decode(name: str, path: Path, first: int, frames: int, size: int) -> Iterat
                         stream, position, file.format
                     ):
                         raise second_stream_error(name)
-                yield piece
+                yield piece * np.float32(2**-15) if dtype == "int16" else piece
     except soundfile.LibsndfileError as error:
         raise InputError(f"{name}: damaged audio ({error.error_string})") from error
 

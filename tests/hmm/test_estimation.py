@@ -29,7 +29,7 @@ def test_likelihoods_and_posteriors_match_scipy(sizes, dims, frames):
     mixtures, features = Mixtures(np.cumsum([0, *sizes]), weights, means, variances), rng.normal(size=(frames, dims))
     scores = np.log(weights) + norm.logpdf(features[:, None], means, np.sqrt(variances)).sum(axis=2)
     expected = np.transpose([logsumexp(scores[:, mixtures.owners == pdf], axis=1) for pdf in range(len(sizes))])
-    np.testing.assert_allclose(mixtures.log_likelihoods(features), expected, atol=2e-4)
+    np.testing.assert_allclose(mixtures.log_likelihoods(features).table(), expected, atol=2e-4)
 
     pdfs = rng.integers(len(sizes), size=frames)
     (rows, gaussians, shares), total = mixtures.shares(features, pdfs)

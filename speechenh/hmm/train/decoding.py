@@ -55,7 +55,8 @@ def decode_data(hmm: Hmm, data: DataDir, out: Path, settings: Decoding, spoken: 
             alignment = recognition.alignment
             if not alignment.finished:
                 warn_too_short(utterance, len(features))
-            found["words"][utterance], found["phones"][utterance] = alignment.words(hmm), alignment.phones(hmm)
+            found["phones"][utterance] = phones = alignment.phones(hmm)
+            found["words"][utterance] = alignment.words(phones)
             write_alignment(utterance, alignment.pdfs)
             if utterance in spoken:
                 from speechenh.hmm.train.speaking import resynthesise

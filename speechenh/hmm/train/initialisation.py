@@ -92,12 +92,10 @@ def tie_triphones(hmm: Hmm, files: list[Path], question_file: Path | None, facto
         questions = read_questions(question_file, hmm.phones)
     else:
         questions = cluster_phones(moments.pooled(contexts[:, 1], len(hmm.phones)), floor)
-    states = [len(positions) for positions in hmm.tree.leaves]
-    tree, pdfs = grow_tree(states, contexts, moments, questions, floor, factor, max_leaves)
+    tree, pdfs = grow_tree(hmm.tree.states.tolist(), contexts, moments, questions, floor, factor, max_leaves)
     leaves = moments.pooled(pdfs, len(tree.phones))
     means, variances = leaves.gaussians(floor)
     means[leaves.counts < 2], variances[leaves.counts < 2] = moments.overall()
-    parents = [
-        hmm.tree.leaves[phone][position][0][0] for phone, position in zip(tree.phones, tree.positions, strict=True)
-    ]
+    firsts, bounds, old_pdfs = hmm.tree.sorted_leaves
+    parents = old_pdfs[bounds[firsts[tree.phones] + tree.positions]]
     return replace(hmm, tree=tree, mixtures=Mixtures.single(means, variances), stay=hmm.stay[parents], voice=None)

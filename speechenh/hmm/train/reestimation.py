@@ -21,7 +21,7 @@ from speechenh.hmm.grammar import word_sequence
 from speechenh.hmm.graph import Graph, compile_graph
 from speechenh.hmm.lexicon import words_of
 from speechenh.hmm.networks import pronounce
-from speechenh.hmm.search import Alignment, Beam, decode
+from speechenh.hmm.search import Alignment, Beam, viterbi
 from speechenh.hmm.statistics import Statistics, flat_alignment, update
 from speechenh.io.model import Model, load_model
 
@@ -95,7 +95,7 @@ def transcript_graph(hmm: Hmm, data: DataDir, utterance: str) -> Graph:
 
 def align(hmm: Hmm, data: DataDir, utterance: str, features: Floats) -> Alignment | None:
     """The forced alignment; None, with a warning, if the utterance is too short for its transcript."""
-    alignment = decode(transcript_graph(hmm, data, utterance), hmm.mixtures, features, ALIGNMENT_BEAM)
+    alignment = viterbi(transcript_graph(hmm, data, utterance), hmm.mixtures.log_likelihoods(features), ALIGNMENT_BEAM)
     if not alignment.finished:
         warn_too_short(utterance, len(features))
     return alignment if alignment.finished else None
