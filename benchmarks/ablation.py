@@ -27,7 +27,7 @@ class HmmAlone(SpectralEnhancer):
 
     def gain_from_spectrum(self, spectrum: Complexes) -> Floats:
         power = power_of(spectrum)
-        speech = self.guide.prior.expected_power(spectrum, self.guide.graph)
+        speech = self.guide.prior.expect(spectrum, self.guide.graph).power
         noise = pool(noise_from_both_sides(power)) + 1e-20
         return spread(log_spectral_gain(pool(power), noise, speech), spectrum.shape[1])
 

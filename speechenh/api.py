@@ -4,7 +4,7 @@ from functools import lru_cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +20,7 @@ from speechenh.runtime.pipeline import share_kept
 from speechenh.runtime.sample_types import as_floats, fitted
 
 if TYPE_CHECKING:
+    from speechenh.guided.filter import Guided
     from speechenh.neural.live.program import LiveNetwork
 
 # Best first, each with the module that has its `build(model, options)`.
@@ -42,6 +43,7 @@ def enhance(
     model: str | PathLike[str] | None = None,
     *,
     grammar: str | PathLike[str] | None = None,
+    text: str | None = None,
     max_attenuation_db: float | None = None,
     noise: ArrayLike | None = None,
 ) -> NDArray[Any]:
@@ -55,6 +57,7 @@ def enhance(
         method: guided, parts, resynth, nmf, parts-paper, logmmse or specsub. Default: the model's best.
         model: A recipe's exp/final or the output of `speechenh train`. Default: the shipped models.
         grammar: A word grammar, for a model that was trained with transcripts.
+        text: The words that are spoken. They guide the filter where they fit.
         max_attenuation_db: Turn nothing down by more than this. Default: no limit.
         noise: Noise alone, at the rate and scale of `samples`; its first three seconds are used.
 
@@ -64,8 +67,10 @@ def enhance(
     Raises:
         InputError: The audio, the model or a setting cannot be used.
     """
-    enhancer = load_enhancer(method, None if model is None else Path(model), None if grammar is None else Path(grammar))
-    return enhance_array(enhancer, samples, rate, max_attenuation_db, noise)
+    model_file, grammar_file = (None if path is None else Path(path) for path in (model, grammar))
+    return enhance_array(
+        load_enhancer(method, model_file, grammar_file, text), samples, rate, max_attenuation_db, noise
+    )
 
 
 class Stream:
@@ -136,7 +141,9 @@ def _build_live(path: Path, _file: object) -> "LiveNetwork":
     return LiveNetwork(network)
 
 
-def load_enhancer(method: str | None = None, model: Path | None = None, grammar: Path | None = None) -> Enhancer:
+def load_enhancer(
+    method: str | None = None, model: Path | None = None, grammar: Path | None = None, text: str | None = None
+) -> Enhancer:
     """Without a model, a method uses the shipped one. Without a method, the model's best is used."""
     if method is not None and method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
@@ -151,9 +158,14 @@ def load_enhancer(method: str | None = None, model: Path | None = None, grammar:
         path = bundle.file_of(method)
     if grammar is not None and method not in DECODING_METHODS:
         raise InputError(f"{grammar}: {method} decodes no words, so it cannot use a grammar")
+    if text is not None and method != DEFAULT_METHOD:
+        raise InputError(f"the method {method} cannot follow a text; only {DEFAULT_METHOD} can")
+    if text is not None and grammar is not None:
+        raise InputError(f"{grammar}: give a grammar or a text, not both")
     if method in BASELINES:
         return BASELINES[method]
-    return _build(method, path, Options(grammar), (_identity(path), grammar and _identity(grammar)))
+    enhancer = _build(method, path, Options(grammar), (_identity(path), grammar and _identity(grammar)))
+    return cast("Guided", enhancer).following(text) if text else enhancer
 
 
 def _identity(path: Path) -> tuple[int, ...]:

@@ -16,6 +16,7 @@ from speechenh.api import load_enhancer, load_live_enhancer
 from speechenh.arrays import Floats
 from speechenh.cli.parallel import in_parallel
 from speechenh.cli.running import USER_ERRORS, Overwrite, describe
+from speechenh.cli.words import Words, few
 from speechenh.data.datadir import AUDIO_TABLES, DataDir, data_dir_files, is_data_dir, read_data_dir
 from speechenh.errors import InputError
 from speechenh.extras import require
@@ -35,7 +36,7 @@ NotNegative = Parameter(validator=validators.Number(gte=0))
 class Job:
     """What a worker needs to enhance any tasks. It returns failures' messages, so that the other files finish."""
 
-    load: Callable[[], Enhancer | LiveEnhancer]
+    load: Callable[[str], Enhancer | LiveEnhancer]
     max_attenuation_db: float | None
     noise: tuple[Floats, int] | None
 
@@ -44,7 +45,7 @@ class Job:
 
     def _failure_of(self, task: Task) -> str | None:
         try:
-            files.enhance_file(task, self.load(), self.max_attenuation_db, self.noise, plot_before_and_after)
+            files.enhance_file(task, self.load(task.text), self.max_attenuation_db, self.noise, plot_before_and_after)
         except USER_ERRORS as error:
             return describe(error) if task.name in str(error) else f"{task.name}: {describe(error)}"
         except Exception as error:  # a fault of ours must not cost the other files either
@@ -60,6 +61,9 @@ def enhance(
     method: str | None = None,
     model: Path | None = None,
     grammar: Path | None = None,
+    text: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    text_file: Path | None = None,
+    transcripts: Annotated[bool, Parameter(negative=())] = False,
     live: Annotated[bool, Parameter(negative=())] = False,
     max_attenuation: Annotated[float | None, NotNegative] = None,
     noise: Path | None = None,
@@ -78,6 +82,9 @@ def enhance(
         method: guided, parts, resynth, nmf, parts-paper, logmmse or specsub. Default: guided, or the model's best.
         model: A recipe's exp/final, or the output of `speechenh train`. Default: the shipped models.
         grammar: A word grammar, for a model that was trained with transcripts.
+        text: The words spoken in IN, a file. They guide the filter where they fit, most with a model of that speaker.
+        text_file: The same, from a text file.
+        transcripts: The same for each utterance, from a data directory's `text` or a folder's transcripts.
         live: Clean it as `speechenh stream` would, but without the delay.
         max_attenuation: Turn nothing down by more than this many dB. Default: no limit.
         noise: A recording of the noise alone, at the level that it has in IN. Its first three seconds are used.
@@ -90,17 +97,23 @@ def enhance(
         raise InputError("give --overwrite or --skip-existing, not both")
     if live and grammar:
         raise InputError(f"{grammar}: a grammar needs the whole sentence, so it cannot be used with --live")
+    words = Words(text, text_file, transcripts)
+    if live and words.options:
+        raise InputError(f"{words.options[0]} needs the whole sentence, so it cannot be used with --live")
     if plot:
         require("recipes", "--plot", "matplotlib")
     data = read_data_dir(source) if is_data_dir(source) else None
-    tasks = _tasks(source, data, out, removed, plot)
+    tasks = words.added_to(_tasks(source, data, out, removed, plot), source, data)
     skipped = {task.name for task in tasks if skip_existing and task.target in task.outputs and task.target.is_file()}
     due = [task for task in tasks if task.name not in skipped]
-    _check_outputs(tasks, data, [path for path in (noise, model, grammar) if path])
+    _check_outputs(tasks, data, [path for path in (noise, model, grammar, text_file) if path])
     advice = "give --skip-existing to resume" if source.is_dir() and not skip_existing else "choose another name"
     refuse_existing((path for task in due for path in task.outputs), overwrite, advice)
-    load = partial(load_live_enhancer, method, model) if live else partial(load_enhancer, method, model, grammar)
-    load()  # a bad choice is reported once, and workers inherit a good one
+    load = partial(_load, method, model, grammar, live)
+    vocabulary = dict.fromkeys(word for task in tasks for word in task.text.split())
+    loaded = load(" ".join(vocabulary))  # a bad choice is reported once, and workers inherit a good one
+    if isinstance(loaded, Enhancer) and (unknown := loaded.unknown_words):
+        print(f"Passing over {len(unknown)} word(s) that the model cannot pronounce: {few(unknown)}", file=sys.stderr)
     job = Job(load, max_attenuation, files.read_noise_sample(noise) if noise else None)
 
     with ExitStack() as stack:
@@ -115,6 +128,12 @@ def enhance(
         if len(tasks) > 1:
             messages.append(f"{len(failures)} of {len(tasks)} files failed; the others are in {out}")
         sys.exit("\n".join(f"speechenh: {message}" for message in messages))
+
+
+def _load(
+    method: str | None, model: Path | None, grammar: Path | None, live: bool, text: str
+) -> Enhancer | LiveEnhancer:
+    return load_live_enhancer(method, model) if live else load_enhancer(method, model, grammar, text.strip() or None)
 
 
 def _tasks(source: Path, data: DataDir | None, out: Path, removed: Path | None, plot: Path | None) -> list[Task]:
@@ -166,5 +185,4 @@ def _by_command(tasks: list[Task]) -> list[list[Task]]:
 def _mention_other_files(folder: Path, tasks: list[Task]) -> None:
     names = {str(path.relative_to(folder)) for path in folder.rglob("[!.]*") if path.is_file()}
     if others := sorted(names - {task.name for task in tasks}):
-        listed = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
-        print(f"Leaving out {len(others)} file(s) without an audio suffix: {listed}", file=sys.stderr)
+        print(f"Leaving out {len(others)} file(s) without an audio suffix: {few(others)}", file=sys.stderr)

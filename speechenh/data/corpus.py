@@ -9,7 +9,7 @@ from pathlib import Path
 
 from speechenh.data.datadir import AUDIO_TABLES, FEATURE_TABLES, DataDir, is_data_dir, read_data_dir
 from speechenh.data.paired_folders import clean_twins
-from speechenh.data.transcripts import listed_transcripts, sidecar_transcript
+from speechenh.data.transcripts import transcripts_of
 from speechenh.errors import InputError
 from speechenh.io.audio import find_audio, open_audio
 from speechenh.io.audio_source import AudioSource, as_location
@@ -74,8 +74,8 @@ def _from_folder(folder: Path) -> DataDir:
     if twins:
         tables["spk1.scp"] = {utterance: str(twins[file]) for utterance, file in paths.items()}
         paths, files = {utterance: twins[file] for utterance, file in paths.items()}, list(twins.values())
-    listed = listed_transcripts(folder, files)
-    text = {utterance: listed.get(file) or sidecar_transcript(file) for utterance, file in paths.items()}
+    found = transcripts_of(folder, files)
+    text = {utterance: found[file] for utterance, file in paths.items()}
     return DataDir(folder, tables | {"text": text} if any(text.values()) else tables)
 
 

@@ -21,6 +21,12 @@ NOT_WORDS = {
 }
 
 
+def transcripts_of(folder: Path, files: list[Path]) -> dict[Path, str]:
+    """Each file's words from a table in `folder`, or else from a file beside it; "" if there are none."""
+    listed = listed_transcripts(folder, files)
+    return {file: listed.get(file) or sidecar_transcript(file) for file in files}
+
+
 def sidecar_transcript(audio: Path) -> str:
     """The words in NAME.txt or NAME.lab. Lines may start with their times, as HTK, TIMIT and Audacity write them."""
     path = next((file for suffix in SIDECAR_SUFFIXES if (file := audio.with_suffix(suffix)).is_file()), None)

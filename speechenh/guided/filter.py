@@ -24,15 +24,26 @@ CLEAN_SNR_DB = (30, 50)  # from full effect to none
 class Guided(SpectralEnhancer):
     network: Network
     guide: "Guide | None" = None
+    unknown_words: tuple[str, ...] = ()
     block_seconds = 10.0
 
     def __post_init__(self) -> None:
         self.band_hz = (FULL_RATE if self.network.settings.fullband else RATE) / 2
         self.equal_blocks = self.network.settings.statistics == "block" or self.guide is not None
 
+    def following(self, text: str) -> "Guided":
+        """This filter, for a recording in which `text` is spoken."""
+        from speechenh.guided.guide import Guide
+        from speechenh.hmm.script import Script
+
+        guide = self.guide or Guide.shipped()
+        script = Script.of(guide.prior.hmm, text)
+        followed = replace(guide, script=script) if script.sayable.any() else self.guide
+        return replace(self, guide=followed, unknown_words=script.unknown_words)
+
     def filter_for(self, spectrum: Complexes) -> Filter:
         found, power = self.network_filter(spectrum)
-        if self.guide and self.guide.weight:
+        if self.guide and (self.guide.weight or self.guide.script):
             share = share_of_speech(found, spectrum, power)
             found = with_share(found, share, self.guide.refine(spectrum[:, :BINS], power, share))
         if self.network.settings.statistics == "block":

@@ -3,7 +3,9 @@
 import lzma
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable
+from functools import cache
 from itertools import dropwhile
 from pathlib import Path
 
@@ -62,14 +64,18 @@ def _fields(path: Path, number: int, line: str) -> list[str]:
 
 def english_lexicon(words: Iterable[str]) -> Lexicon:
     """The CMU dictionary's pronunciations, without stress, of those words that it has."""
-    wanted = set(words)
+    lines = _cmu_lines()
     lexicon: Lexicon = {}
-    with lzma.open(CMU_DICTIONARY, "rt", encoding="utf-8") as lines:
-        for line in lines:
-            entry, _, phones = line.rstrip().partition(" ")
-            if (word := entry.partition("(")[0]) in wanted:
-                _add(lexicon, word, re.sub(r"\d| *#.*", "", phones))
+    for word in sorted(set(words)):
+        for prefix in (f"{word} ", f"{word}("):  # further pronunciations are `word(2)` and so on
+            for line in lines[bisect_left(lines, prefix) : bisect_left(lines, prefix + "~")]:
+                _add(lexicon, word, re.sub(r"\d| *#.*", "", line.partition(" ")[2]))
     return lexicon
+
+
+@cache
+def _cmu_lines() -> list[str]:
+    return sorted(lzma.decompress(CMU_DICTIONARY.read_bytes()).decode().splitlines())
 
 
 def phones_of(lexicon: Lexicon, phone_file: Path | None = None) -> list[str]:

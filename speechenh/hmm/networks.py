@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from speechenh.arrays import Floats
 from speechenh.errors import InputError
 from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.grammar import Grammar
@@ -61,12 +62,16 @@ def phone_loop(hmm: Hmm) -> Network:
     return Network([(0, 0, phone, "", -math.log(len(phones))) for phone in phones], {0})
 
 
-def phone_bigram(hmm: Hmm) -> Network:
-    """The phone loop, weighted by the training alignments' pair counts plus one. State p follows phone p."""
-    phones = _trained_phones(hmm)
+def bigram_weights(hmm: Hmm) -> Floats:
+    """(phones, phones): the log probability of each next phone, from the training alignments' pair counts plus one."""
     counts = np.ones((len(hmm.phones), len(hmm.phones)))
     np.add.at(counts, (hmm.triphones[:, 0], hmm.triphones[:, 1]), hmm.triphones[:, 3])
-    weights = np.log(counts / counts[:, phones].sum(axis=1, keepdims=True)).tolist()
+    return np.log(counts / counts[:, _trained_phones(hmm)].sum(axis=1, keepdims=True))
+
+
+def phone_bigram(hmm: Hmm) -> Network:
+    """The phone loop, weighted by `bigram_weights`. State p follows phone p."""
+    phones, weights = _trained_phones(hmm), bigram_weights(hmm).tolist()
     return Network([(left, phone, phone, "", weights[left][phone]) for left in phones for phone in phones], set(phones))
 
 

@@ -60,6 +60,7 @@ class Region:
 class Enhancer(ABC):
     block_seconds: float = 20.0
     equal_blocks = True  # a block's own statistics need its full length; if False, no edge moves as a recording grows
+    unknown_words: tuple[str, ...] = ()  # in a text that it follows
 
     @abstractmethod
     def enhance(self, samples: Floats, rate: int) -> Floats:

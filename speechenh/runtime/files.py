@@ -34,6 +34,7 @@ class Task:
     removed: Path | None = None  # receives the input minus the output
     picture: Path | None = None
     is_bare: bool = False  # plain samples without tags, as Kaldi reads them
+    text: str = ""  # the words to follow
 
     @property
     def outputs(self) -> list[Path]:

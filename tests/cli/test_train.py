@@ -39,7 +39,7 @@ def noisy(sentence):
 
 def test_the_hmms_expect_the_clean_spectrum_through_noise(model, sentence, noisy):
     guide = Guide.from_model(load_bundle(model).load("guided"), None)
-    expected = guide.prior.expected_power(STFT.forward(noisy), guide.graph)
+    expected = guide.prior.expect(STFT.forward(noisy), guide.graph).power
     clean, observed = (band_power(STFT.forward(samples)) for samples in (sentence, noisy))
     floor = 1e-4 * clean.mean()
     ours, unprocessed = (abs(np.log((power + floor) / (clean + floor))).mean() for power in (expected, observed))

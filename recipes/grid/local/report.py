@@ -36,6 +36,7 @@ DEPARTURES = {
     "mixtures": "+ our Gaussian mixtures",
     "adaptation": "+ our adaptation",
 }
+UNAIDED = {"grammar": None, "text": None}
 BASELINES = ["noisy", "logmmse", "specsub", "outside", "RAW"]
 
 Methods = dict[str, Results]  # by "published" or "ours": its HMM systems, with the baselines
@@ -50,7 +51,7 @@ def extend(report: Report) -> None:
         if (own := whole.without(system=BASELINES).where(method=variant)).where(system="TRI_N")
     }
     noisy = {name: results.without(noise="clean") for name, results in methods.items()}
-    enhanced = {name: rows.where(adapt=[adaptation_of(rows), None], grammar=None) for name, rows in noisy.items()}
+    enhanced = {name: rows.where(adapt=[adaptation_of(rows), None], **UNAIDED) for name, rows in noisy.items()}
     add_table_2(report, {name: results.where(noise="clean") for name, results in methods.items()})
     add_figure_1(report, noisy)
     add_figures_2_and_3(report, enhanced)
@@ -169,9 +170,12 @@ def add_table(report: Report, title: str, results: Results) -> None:
 
 def add_guided(report: Report, guided: Results) -> None:
     report.heading("Guided filtering")
-    report.text("Not in the paper: the same triphones as the prior of a filter. Above, it runs without the grammar.")
+    report.text(
+        "Not in the paper: the same triphones as the prior of a filter. Above, it runs without grammar or text."
+    )
     bound = [row._replace(system="guided, with the grammar") for row in guided.where(grammar="yes")]
-    add_table(report, "PESQ", Results([*guided.where(grammar=None), *bound]))
+    told = [row._replace(system="guided, with the text") for row in guided.where(text="yes")]
+    add_table(report, "PESQ", Results([*guided.where(**UNAIDED), *bound, *told]))
 
 
 def add_trimmed(report: Report, trimmed: Results) -> None:

@@ -11,6 +11,7 @@ for speaker in "${whole_sets[@]}"; do
   test=$data/test/$speaker/scored out=$exp/filtered/$speaker model=$exp/guided/$speaker/guided.npz
   "$steps/enhance.sh" --model "$model" "$test" "$out/free"
   "$steps/enhance.sh" --model "$model" --grammar "$recipe/conf/grammar.txt" "$test" "$out/grammar"
+  "$steps/enhance.sh" --model "$model" --transcripts true "$test" "$out/text"
   "$steps/score.sh" --metrics pesq,ncm,sdr,sir "$test" "guided:speaker=$speaker=$out/free" \
-    "guided:grammar=yes,speaker=$speaker=$out/grammar" "$out/score"
+    "guided:grammar=yes,speaker=$speaker=$out/grammar" "guided:text=yes,speaker=$speaker=$out/text" "$out/score"
 done

@@ -61,7 +61,7 @@ def _pesq_by_weight(enhancer: Guided, guide: Guide, mixture: Mixture) -> list[fl
     noisy, length = mixture.noisy, (TRIAL_FRAMES - 1) * STFT.hop
     found, power = enhancer.network_filter(noisy)
     share = share_of_speech(found, noisy, power)
-    hmm_gain, clean = guide.hmm_gain(noisy, power, share), STFT.inverse(mixture.clean, length)
+    (hmm_gain, _), clean = guide.hmm_gain(noisy, power, share), STFT.inverse(mixture.clean, length)
     filters = (with_share(found, share, blend(share, hmm_gain, weight)) if weight else found for weight in HMM_WEIGHTS)
     scores = (measure(clean, STFT.inverse(each(noisy), length), RATE, ["pesq"]) for each in filters)
     return [score.values.get("pesq", math.nan) for score in scores]

@@ -9,9 +9,8 @@ import numpy as np
 
 from speechenh.arrays import Floats
 from speechenh.dsp import bands
-from speechenh.dsp.cepstra import BANDS, decoding_features, normalised
-from speechenh.dsp.mel import dct_matrix
-from speechenh.guided.prior import BEAM, MEL_TO_BANDS, SHARPNESS, STFT, SpeechPrior, nearest_stft_frames
+from speechenh.dsp.cepstra import decoding_features, normalised
+from speechenh.guided.prior import BEAM, SHARPNESS, STFT, SpeechPrior, nearest_stft_frames
 from speechenh.hmm.acoustic_model import Hmm
 from speechenh.hmm.enhancement_graph import enhancement_graph
 from speechenh.hmm.gaussians import Moments, Shares
@@ -48,7 +47,7 @@ def learn_spectra(hmm: Hmm, speech: Sequence[Floats], threads: int) -> SpeechPri
     for signal, _, (frames, gaussians, weights) in _decoded(hmm, speech, "none", threads):
         log_power = np.log(bands.band_power(STFT.forward(signal)) + POWER_FLOOR)
         moments.add(log_power, nearest_stft_frames(frames), gaussians, weights)
-    return SpeechPrior(hmm, _shrunk(moments, hmm.mixtures.means[:, :BANDS] @ dct_matrix(BANDS) @ MEL_TO_BANDS))
+    return SpeechPrior(hmm, _shrunk(moments, SpeechPrior.from_cepstra(hmm).spectra))
 
 
 def _decoded(hmm: Hmm, speech: Sequence[Floats], adaptation: Adaptation, threads: int) -> Iterator[Decoded]:
