@@ -8,7 +8,7 @@ import pytest
 from speechenh.extras import MODULES_OF_EXTRA
 
 LEVELS = [
-    "errors arrays",
+    "errors arrays ahead",
     "_kernels extras",
     "dsp io",
     "data",

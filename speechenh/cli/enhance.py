@@ -39,13 +39,16 @@ class Job:
     load: Callable[[str], Enhancer | LiveEnhancer]
     max_attenuation_db: float | None
     noise: tuple[Floats, int] | None
+    threads: int
 
     def __call__(self, tasks: list[Task]) -> list[tuple[str, str]]:
         return [(task.name, failure) for task in tasks if (failure := self._failure_of(task))]
 
     def _failure_of(self, task: Task) -> str | None:
         try:
-            files.enhance_file(task, self.load(task.text), self.max_attenuation_db, self.noise, plot_before_and_after)
+            files.enhance_file(
+                task, self.load(task.text), self.max_attenuation_db, self.noise, plot_before_and_after, self.threads
+            )
         except USER_ERRORS as error:
             return describe(error) if task.name in str(error) else f"{task.name}: {describe(error)}"
         except Exception as error:  # a fault of ours must not cost the other files either
@@ -91,7 +94,7 @@ def enhance(
         removed: Also save what was taken out, IN minus OUT: a file, or a folder if IN is one.
         plot: Draw spectrograms of before and after: a .png file, or a folder if IN is one.
         skip_existing: Pass over each input whose output exists, to resume a folder.
-        jobs: Files to clean at once; 0 for one a core.
+        jobs: Cores to use, for several files or for the blocks of a long one. 0 for one a file, up to all.
     """
     if overwrite and skip_existing:
         raise InputError("give --overwrite or --skip-existing, not both")
@@ -114,7 +117,8 @@ def enhance(
     loaded = load(" ".join(vocabulary))  # a bad choice is reported once, and workers inherit a good one
     if isinstance(loaded, Enhancer) and (unknown := loaded.unknown_words):
         print(f"Passing over {len(unknown)} word(s) that the model cannot pronounce: {few(unknown)}", file=sys.stderr)
-    job = Job(load, max_attenuation, files.read_noise_sample(noise) if noise else None)
+    threads = max(jobs // max(len(due), 1), 1)  # only if asked for, since each holds a block in memory
+    job = Job(load, max_attenuation, files.read_noise_sample(noise) if noise else None, threads)
 
     with ExitStack() as stack:
         if data:

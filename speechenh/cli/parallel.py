@@ -6,36 +6,40 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from typing import TypeVar
+from itertools import chain, islice
 
 from threadpoolctl import threadpool_limits
 
+from speechenh.ahead import Item, Outcome, map_ahead
 from speechenh.cli.running import exit_on_signals
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(task: Callable[[Item], Outcome], items: Sequence[Item], jobs: int, verb: str) -> Iterator[Outcome]:
-    """The task's outcomes in the items' order, from `jobs` processes of one thread each (0: one a core)."""
-    jobs = min(jobs or usable_cores(), len(items))
+def in_parallel(task: Callable[[Item], Outcome], items: Iterable[Item], jobs: int, verb: str = "") -> Iterator[Outcome]:
+    """The task's outcomes in the items' order, from `jobs` processes of one thread each (0: one a core).
+
+    Items that are not a collection are taken only as they are needed.
+    """
+    total, rest = len(items) if isinstance(items, Sized) else 0, iter(items)
+    first = list(islice(rest, jobs or usable_cores()))
+    jobs, items = len(first), chain(first, rest)
     with threadpool_limits(1):
         if jobs <= 1:
-            yield from _with_progress(map(task, items), len(items), verb)
+            yield from _with_progress(map(task, items), total, verb)
             return
         # Forked workers inherit the imports.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
         with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
             try:
-                yield from _with_progress(pool.map(partial(_until_terminated, task), items), len(items), verb)
+                outcomes = map_ahead(pool, partial(_until_terminated, task), items, total or 2 * jobs)
+                yield from _with_progress(outcomes, total, verb)
             except BrokenProcessPool:
                 raise OSError("a worker was killed; if memory ran out, use fewer --jobs") from None
             except (KeyboardInterrupt, SystemExit):

@@ -57,7 +57,7 @@ def score(
         per_file: Write each file's scores to this .tsv file.
         report: Write index.html, with charts and audio, and its tables into this folder.
         whisper: The Whisper model for wer: a Hugging Face name such as openai/whisper-small, or a folder.
-        jobs: Files to score at once; 0 for one a core.
+        jobs: Cores to use, for several files or for the stretches of one; 0 for all.
     """
     require("score", "scoring")
     from speechenh.metrics.scoring import Scoring
@@ -124,7 +124,9 @@ def _score_all(
         for name in pairing.without_reference
     ]
     work = [(system, pair) for system, pairing in pairings.items() for pair in pairing.pairs]
-    outcomes = in_parallel(partial(_score, scoring), [pair for _, pair in work], jobs, "Scoring")
+    outcomes = in_parallel(
+        partial(_score, scoring, jobs if len(work) == 1 else 1), [pair for _, pair in work], jobs, "Scoring"
+    )
     scored = []
     for (system, pair), outcome in zip(work, outcomes, strict=True):
         if isinstance(outcome, str):
@@ -134,9 +136,9 @@ def _score_all(
     return scored, errors
 
 
-def _score(scoring: "Scoring", pair: "Pair") -> "Scores | str":
+def _score(scoring: "Scoring", jobs: int, pair: "Pair") -> "Scores | str":
     try:
-        return scoring.score(pair)
+        return scoring.score(pair, map if jobs == 1 else partial(in_parallel, jobs=jobs))
     except USER_ERRORS as error:
         return describe(error)
 

@@ -6,8 +6,10 @@ A file of any length is therefore scored in bounded memory.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +66,15 @@ def parse_metrics(names: str) -> list[str]:
 def measure(clean: Floats, test: Floats, rate: int, metrics: Sequence[str], noise: Floats | None = None) -> Scores:
     """Score mono signals held in memory. The metrics are those of `METRICS`; only `sir` needs `noise`."""
     return measure_stretches([[Stretch(clean, test, rate, noise)]], metrics)
+
+
+def with_sums(metrics: Sequence[str], block: Sequence[Stretch]) -> Sequence[Stretch]:
+    """The block, with the slow part of `measure_stretches` done: another process can do this."""
+    for stretch, name in product(block, metrics):
+        if stretch.common[0].any():
+            with suppress(Unscorable):
+                stretch.once(METRICS[name].sums)
+    return block
 
 
 def measure_stretches(blocks: Iterable[Sequence[Stretch]], metrics: Sequence[str]) -> Scores:

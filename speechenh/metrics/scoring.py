@@ -1,9 +1,11 @@
 """Scores audio on disk, by streaming each pair of files through the metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import soxr
@@ -14,7 +16,7 @@ from speechenh.extras import require
 from speechenh.io.audio import AudioFile, open_audio, read_mono
 from speechenh.io.text import read_lines
 from speechenh.metrics import dnsmos, whisper
-from speechenh.metrics.measures import METRICS, Scores, measure_stretches, parse_metrics
+from speechenh.metrics.measures import METRICS, Scores, measure_stretches, parse_metrics, with_sums
 from speechenh.metrics.pairing import Pair
 from speechenh.metrics.stretch import WIDEBAND, Stretch
 
@@ -22,6 +24,7 @@ STRETCH_SECONDS = 30
 SHORTEST_TAIL_SECONDS = 10  # a shorter end joins the stretch before it
 LENGTH_SLACK_SECONDS = 0.5
 WORST_OPINION = 1.0
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,10 @@ class Scoring:
         if self.whisper_model:
             whisper.load_whisper(self.whisper_model)
 
-    def score(self, pair: Pair) -> Scores:
+    def score(self, pair: Pair, share: Map = map) -> Scores:
+        """`share` may spread a long file's stretches over processes."""
         compared = [name for name in self.metrics if name in METRICS]
-        scores = score_pair(pair, compared, self.skip_narrowband) if compared else Scores()
+        scores = score_pair(pair, compared, self.skip_narrowband, share) if compared else Scores()
         if len(compared) < len(self.metrics):
             samples = read_mono(pair.test, WIDEBAND)[0]
             self._add_opinions(scores, samples)
@@ -80,7 +84,7 @@ class Scoring:
         scores.values["wer"], scores.weights["wer"] = 100 * errors / (words or 1), words
 
 
-def score_pair(pair: Pair, metrics: Sequence[str], skip_narrowband: bool = False) -> Scores:
+def score_pair(pair: Pair, metrics: Sequence[str], skip_narrowband: bool = False, share: Map = map) -> Scores:
     """Score at the lower of the two rates. A mono reference serves every channel of the test audio.
 
     With `skip_narrowband`, pesq_wb is left out under 16 kHz instead of being listed as a failure.
@@ -99,7 +103,7 @@ def score_pair(pair: Pair, metrics: Sequence[str], skip_narrowband: bool = False
         rate = min(file.rate for file in files)
         if skip_narrowband and rate < WIDEBAND:
             metrics = [name for name in metrics if name != "pesq_wb"]
-        return measure_stretches(_stretches(files, rate), metrics)
+        return measure_stretches(share(partial(with_sums, metrics), _stretches(files, rate)), metrics)
 
 
 def _stretches(files: list[AudioFile], rate: int) -> Iterator[list[Stretch]]:

@@ -96,13 +96,16 @@ def enhance_file(
     max_attenuation_db: float | None,
     noise: tuple[Floats, int] | None,
     draw: Callable[[Path | AudioSource, Path, Path], None],
+    threads: int = 1,
 ) -> None:
     """`draw(before, after, picture)` is called if the task has a picture."""
     with open_audio(task.source) as audio, _as_file(task.target) as target, _as_file(task.removed) as removed:
         assert target
         settings = max_attenuation_db, soxr.resample(*noise, audio.rate) if noise else None
         pipeline = (
-            Pipeline(enhancer, *settings) if isinstance(enhancer, Enhancer) else LivePipeline(enhancer, *settings)
+            Pipeline(enhancer, *settings, threads)
+            if isinstance(enhancer, Enhancer)
+            else LivePipeline(enhancer, *settings)
         )
         _write_enhanced(_bare(audio) if task.is_bare else audio, pipeline, target, removed)
         if task.picture:

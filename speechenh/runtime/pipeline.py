@@ -1,10 +1,13 @@
 """Runs an enhancer over a recording of any length, in two passes of bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from speechenh.ahead import map_ahead
 from speechenh.arrays import Bools, Floats
 from speechenh.errors import InputError
 from speechenh.runtime.enhancer import Enhancer
@@ -56,6 +59,13 @@ def share_kept(max_attenuation_db: float | None) -> float:
     return 0.0 if max_attenuation_db is None else 10 ** (-max_attenuation_db / 20)
 
 
+def _overlapping(chunks: Iterable[Floats], overlap: int) -> Iterator[Floats]:
+    tail = None
+    for chunk in chunks:
+        yield (block := chunk if tail is None else np.concatenate([tail, chunk]))
+        tail = block[-overlap:].copy()
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """An enhancer with the settings that all methods share.
@@ -67,6 +77,7 @@ class Pipeline:
     enhancer: Enhancer
     max_attenuation_db: float | None = None
     noise: Floats | None = None
+    threads: int = 1  # share the blocks, and change nothing in the output
 
     def __post_init__(self) -> None:
         share_kept(self.max_attenuation_db)
@@ -78,15 +89,17 @@ class Pipeline:
         blocks = 1 if found.frames <= longest else -(-found.frames // (longest - overlap))
         # The fade keeps clear of a block's very ends, where a method lacks context.
         fade = np.clip(np.linspace(-0.5, 1.5, overlap if blocks > 1 else 0, dtype=np.float32), 0, 1)[:, None]
-        tail = held = None
         evenly = blocks == 1 or self.enhancer.equal_blocks
-        for chunk in read(-(-found.frames // blocks) if evenly else longest - overlap):
-            block = chunk if tail is None else np.concatenate([tail, chunk])
-            enhanced = self._enhance_block(block, rate, found)
-            if held is not None:
-                enhanced[:overlap] = held + fade * (enhanced[:overlap] - held)
-            yield enhanced[:-overlap]
-            tail, held = block[-overlap:].copy(), enhanced[-overlap:].copy()
+        chunks = read(-(-found.frames // blocks) if evenly else longest - overlap)
+        task, held = partial(self._enhance_block, rate=rate, found=found), None
+        with ThreadPoolExecutor(self.threads) as pool:
+            inputs = _overlapping(chunks, overlap)
+            shared = min(self.threads, blocks) > 1
+            for enhanced in map_ahead(pool, task, inputs, self.threads) if shared else map(task, inputs):
+                if held is not None:
+                    enhanced[:overlap] = held + fade * (enhanced[:overlap] - held)
+                yield enhanced[:-overlap]
+                held = enhanced[-overlap:].copy()
         if held is not None:
             yield held
 

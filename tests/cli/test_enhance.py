@@ -224,3 +224,14 @@ def test_a_command_runs_once_and_a_segment_may_name_its_channel(enhance, noisy, 
     assert sorted((tmp_path / "runs").read_text().split()) == ["x", "y"]
     for side in range(2):
         np.testing.assert_allclose(soundfile.read(f"out/wav/{side}-y.wav")[0], sides[4000:16000, side], atol=2**-15)
+
+
+@pytest.mark.parametrize("method", ["guided", "parts", "nmf", "parts-paper", "logmmse"])
+def test_jobs_share_a_long_file_without_changing_it(enhance, sentences, in_noise, method):
+    soundfile.write("long.wav", in_noise(np.resize(np.concatenate(sentences), 45 * 8000)), 8000, "FLOAT")
+    for jobs in (1, 3):
+        assert not enhance(
+            "long.wav", f"{jobs}.wav", "--removed", f"rest{jobs}.wav", "--method", method, "--jobs", jobs
+        )
+    for name in ("{}.wav", "rest{}.wav"):
+        np.testing.assert_array_equal(soundfile.read(name.format(3))[0], soundfile.read(name.format(1))[0])

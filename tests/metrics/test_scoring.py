@@ -179,3 +179,15 @@ def test_before_and_after_picture(folders, tmp_path):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match="cannot draw"):
         plot_before_and_after(folders[1] / "a.wav", folders[1] / "a.wav", folders[1] / "a.wav")
+
+
+def test_jobs_share_a_long_file_without_changing_its_scores(sentences, in_noise, tmp_path, capsys):
+    clean = np.resize(np.concatenate(sentences), 75 * 8000)
+    clean[30 * 8000 : 60 * 8000] = 0
+    soundfile.write(tmp_path / "clean.wav", clean, 8000)
+    soundfile.write(tmp_path / "test.wav", in_noise(clean), 8000)
+    for jobs in (1, 2):
+        score(tmp_path / "clean.wav", tmp_path / "test.wav", metrics="pesq,pesq_wb,stoi,sdr", as_json=True, jobs=jobs)
+    one, two = capsys.readouterr().out.splitlines()
+    assert one == two
+    assert json.loads(one)["stoi"] > 0.5
