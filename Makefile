@@ -7,11 +7,11 @@ SHELL_SCRIPTS = .ci/run $(shell find .ci recipes steps utils -name '*.sh' -not -
 
 install: $(VENV)/installed-dev
 
-# The name ends in the extra to install.
+# The name ends in the extra to install. pip would byte-compile on one core, and the packages' own tests too.
 $(VENV)/installed-%: pyproject.toml setup.py $(wildcard csrc/*)
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --editable '.[$*]'
-	$(VENV)/bin/python -m compileall -q speechenh utils
+	$(VENV)/bin/pip install --quiet --no-compile --editable '.[$*]'
+	$(VENV)/bin/python -m compileall -qq -j 0 -x '/tests/' speechenh utils $(VENV)/lib || true # a few files are for other Pythons
 	touch $@
 
 demo: $(VENV)/installed-recipes

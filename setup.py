@@ -38,16 +38,18 @@ class BuildWithScripts(build_py):
             (share / "commit").write_bytes(subprocess.run(describe, capture_output=True).stdout)
 
 
+SHARED = "speechenh._kernels._cython"  # Cython's memory views, compiled once and not in each kernel
+sources = {f"speechenh._kernels.{source.stem}": str(source) for source in sorted(Path("csrc").glob("*.pyx"))}
 kernels = [
     Extension(
-        f"speechenh._kernels.{source.stem}",
-        [str(source)],
+        name,
+        [source],
         include_dirs=["csrc"],
         depends=[str(header) for header in Path("csrc").glob("*.h")],
         extra_compile_args=FLAGS,
         extra_link_args=["-static"] if MINGW else [],
     )
-    for source in sorted(Path("csrc").glob("*.pyx"))
+    for name, source in ({SHARED: "csrc/_cython.c"} | sources).items()
 ]
 
 setup(
@@ -57,6 +59,7 @@ setup(
     ext_modules=cythonize(
         kernels,
         build_dir="build/checked" if CHECKED else "build/cython",
+        shared_utility_qualified_name=SHARED,
         include_path=["csrc"],
         compiler_directives={
             "language_level": 3,
