@@ -14,7 +14,7 @@ from benchmarks.table import markdown
 from speechenh.cli.parallel import usable_cores
 from speechenh.io.atomic import atomic_file
 
-Topic = Literal["enhancement", "factorisation", "kaldi", "live", "pitch", "scaling", "training"]
+Topic = Literal["enhancement", "factorisation", "kaldi", "live", "pitch", "scaling", "training", "workloads"]
 PAGE = Path(__file__).parent.parent / "docs/benchmarks.md"
 
 
@@ -30,7 +30,7 @@ def main(*topics: Topic, peers: Path, data: Path) -> None:
     for topic in topics or get_args(Topic):
         with tempfile.TemporaryDirectory() as work:
             module = import_module(f"benchmarks.{topic}")
-            if topic in ("scaling", "training"):  # these have no peer
+            if hasattr(module, "tables"):  # it has no peer
                 tables = module.tables(data.resolve(), Path(work))
             else:
                 tables = [markdown(module.run(peers.absolute(), data.resolve(), Path(work)))]

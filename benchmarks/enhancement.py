@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 import speechenh
 from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
-from benchmarks.table import Row, table
-from speechenh.io.audio import read_mono
+from benchmarks.table import ONE_THREAD, Row, table
+from speechenh.io.audio import read_mono, write_audio
 from speechenh.metrics.measures import measure
 
-RIVALS = {"logmmse": ("logmmse 1.5", "noisereduce"), "guided": ("RNNoise", "DeepFilterNet3")}
+RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000): ("RNNoise", "DeepFilterNet3")}
 METRICS = {"pesq": ".2f", "stoi": ".3f", "si_sdr": ".1f"}
 
 
@@ -38,7 +38,6 @@ def try_system(name: str, test_set: Path, peers: Path) -> tuple[float, str]:
     """CPU seconds on one thread, and the quality, of a peer or of one of our methods as it ships."""
     if name not in PEERS:
         return try_ours(partial(speechenh.enhance, method=name), test_set)
-    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
     with tempfile.TemporaryDirectory() as out:
         command = [
             peers / "bin/python",
@@ -47,18 +46,26 @@ def try_system(name: str, test_set: Path, peers: Path) -> tuple[float, str]:
             test_set / "noisy",
             out,
         ]
-        seconds = float(subprocess.check_output(command, env=os.environ | one_thread).split()[-1])
+        seconds = float(subprocess.check_output(command, env=os.environ | ONE_THREAD).split()[-1])
         return seconds, quality(test_set, Path(out))
+
+
+def resampled(test_set: Path, rate: int, out: Path) -> Path:
+    for path in (*test_set.glob("clean/*"), *test_set.glob("noisy/*")):
+        write_audio(out / path.relative_to(test_set), *read_mono(path, rate), "PCM_16")
+    return out
 
 
 def run(peers: Path, data: Path, work: Path) -> list[Row]:
     test_set, rows = data / "voicebank_demand", []
     length = sum(len(samples) / rate for samples, rate in map(read_mono, (test_set / "noisy").iterdir()))
-    for method, rivals in RIVALS.items():
+    for (method, rate), rivals in RIVALS.items():
+        test_set = resampled(data / "voicebank_demand", rate, work / method)
         our_seconds, our_quality = try_system(method, test_set, peers)
         for rival in rivals:
             seconds, their_quality = try_system(rival, test_set, peers)
-            rows.append(Row(f"`{method}` on {length:.0f} s", rival, our_seconds, seconds, our_quality, their_quality))
+            title = f"`{method}` on {length:.0f} s at {rate // 1000} kHz"
+            rows.append(Row(title, rival, our_seconds, seconds, our_quality, their_quality))
     return rows
 
 

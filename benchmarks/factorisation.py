@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import kl_div
 from threadpoolctl import threadpool_limits
 
-from benchmarks.table import Row
+from benchmarks.table import ONE_THREAD, Row
 from speechenh.arrays import Floats
 from speechenh.dsp.stft import Stft, power_of
 from speechenh.io.audio import find_audio, read_mono
@@ -48,11 +48,10 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
     np.save(work / "power.npy", whole)
     cases = {"sizes": SIZES, "seeds": SEEDS, "iterations": PEER_ITERATIONS, "probe": PROBE_ITERATIONS}
     (work / "cases.json").write_text(json.dumps(cases))
-    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
     # The peers allocate in every iteration; without this, glibc makes them pay page faults at some sizes.
     keep_memory = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
     script = Path(__file__).with_name("factorisation_peers.py")
-    subprocess.run([peers / "bin/python", script, work], env=os.environ | one_thread | keep_memory, check=True)
+    subprocess.run([peers / "bin/python", script, work], env=os.environ | ONE_THREAD | keep_memory, check=True)
 
     defaults, plain = [], []
     for (frames, rank), theirs in zip(SIZES, json.loads((work / "peers.json").read_text()), strict=True):

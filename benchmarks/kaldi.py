@@ -9,6 +9,7 @@ self-loop scale, are tuned on every fifth training sentence, with models trained
 """
 
 import math
+import os
 import resource
 import shlex
 import subprocess
@@ -19,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.table import Row
+from benchmarks.table import ONE_THREAD, Row
 from speechenh.arrays import Floats
 from speechenh.data.archive import read_array
 from speechenh.data.datadir import read_data_dir, write_data_dir
@@ -86,11 +87,18 @@ def cpu_seconds(script: str, folder: Path) -> float:
     preamble = (
         f"set -eo pipefail; ROOT={shlex.quote(str(ROOT))}; CONF={shlex.quote(str(CONF))}\n"
         f"export PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH\n"
-        "export SPEECHENH_NJ=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1\n"
+        "export SPEECHENH_NJ=1\n"
     )
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with (folder / "log").open("a") as log:
-        subprocess.run(["bash", "-c", preamble + script], cwd=folder, stdout=log, stderr=log, check=True)
+        subprocess.run(
+            ["bash", "-c", preamble + script],
+            cwd=folder,
+            env=os.environ | ONE_THREAD,
+            stdout=log,
+            stderr=log,
+            check=True,
+        )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

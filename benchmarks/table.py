@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
 
 @dataclass(frozen=True)
 class Row:
