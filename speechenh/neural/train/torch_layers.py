@@ -1,7 +1,9 @@
 """The network's layers in PyTorch, on (examples, frames, groups, channels)."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -39,9 +41,35 @@ def _gated(gates: Tensor, values: Tensor, bias: Tensor, causal: bool) -> tuple[T
     return _turned(kept, causal), _turned((1 - kept) * values, causal)
 
 
-@cache
-def _compiled_gated() -> Callable[..., tuple[Tensor, Tensor]]:
-    return torch.compile(_gated)
+def _accumulate(values: Sequence[Tensor], shares: Sequence[Tensor]) -> None:
+    for (earlier, later), share in zip(pairwise(values), shares, strict=True):
+        later.addcmul_(earlier, share)
+
+
+class _Recurrence(torch.autograd.Function):
+    """state[t] = kept[t] * state[t - 1] + added[t]. Its gradient is the same loop, run backwards.
+
+    Autograd would record and replay every frame's step by itself, which takes a sixth of the training time.
+    """
+
+    @staticmethod
+    def forward(context: Any, kept: Tensor, added: Tensor) -> Tensor:
+        states = added.clone()
+        _accumulate(states.unbind(1), kept.unbind(1)[1:])
+        context.save_for_backward(kept, states)
+        return states
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        (kept, states), of_added = context.saved_tensors, gradient.clone(memory_format=torch.contiguous_format)
+        _accumulate(of_added.unbind(1)[::-1], kept.unbind(1)[:0:-1])
+        of_kept = torch.empty_like(of_added)
+        of_kept[:, 0] = 0
+        torch.mul(of_added[:, 1:], states[:, :-1], out=of_kept[:, 1:])
+        return of_kept, of_added
+
+
+_compiled = cache(torch.compile)
 
 
 class TorchLayers:
@@ -52,7 +80,7 @@ class TorchLayers:
 
     def __init__(self, tensors: Tensors, examples: int, compile: bool = False) -> None:
         self.weights = {name: each.expand(examples, *each.shape).requires_grad_() for name, each in tensors.items()}
-        self._gated = _compiled_gated() if compile else _gated
+        self._gated, self._turned = (_compiled(function) if compile else function for function in (_gated, _turned))
 
     def dense(self, name: str, x: Tensor, channels: int, scale: float = 1.0, plus: Tensor | None = None) -> Tensor:
         out = torch.bmm(x.flatten(1, 2), self.weights[f"{name}.matrix"].mT)
@@ -73,10 +101,7 @@ class TorchLayers:
 
     def recur(self, name: str, gates: Tensor, values: Tensor, causal: bool) -> Tensor:
         kept, added = self._gated(gates, values, self.weights[f"{name}.bias"].contiguous(), causal)
-        states = [torch.zeros_like(added[:, 0])]
-        for share, new in zip(kept.unbind(1), added.unbind(1), strict=True):
-            states.append(torch.addcmul(new, share, states[-1]))
-        return _turned(torch.stack(states[1:], dim=1), causal)
+        return self._turned(_Recurrence.apply(kept, added), causal)
 
     def regroup(self, x: Tensor, groups: int) -> Tensor:
         return x.reshape(*x.shape[:2], groups, -1)
