@@ -65,6 +65,14 @@ def test_each_examples_gradient_is_clipped_by_itself(random_network, mixer):
     torch.testing.assert_close(gradient(Batches(mixer, TINY, 2)[0], limit), expected, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("causal", [False, True])
+def test_the_recurrences_gradient_matches_finite_differences(causal):
+    gates, values = torch.randn(2, 2, 5, 3, 4, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    layers = TorchLayers({"one.bias": torch.ones(3, 4, dtype=torch.float64)}, examples=2)
+    inputs = gates.requires_grad_(), values.requires_grad_()
+    assert torch.autograd.gradcheck(lambda *given: layers.recur("one", *given, causal), inputs)
+
+
 def test_growing_changes_no_output(random_network, mixer):
     small, noisy = random_network(NetworkSettings(blocks=1, channels=16)), mixer.mixture(0, 64).noisy
     large = grown(small, NetworkSettings(blocks=2, channels=24, local_channels=96), seed=3)
