@@ -11,7 +11,7 @@ from setuptools.command.build_py import build_py
 
 CHECKED = bool(os.environ.get("SPEECHENH_BOUNDSCHECK"))
 # These flags let loops vectorise while NaN and infinity keep their meaning. No -march: a wheel runs on any node.
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd", "-ffp-contract=fast"]
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast"]
 # The kernels use GCC's vector types, which Microsoft's compiler lacks. MinGW does not align its stack for AVX.
 MINGW = os.name == "nt"
 FLAGS += ["-Wa,-muse-unaligned-vector-move"] if MINGW else []

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from speechenh import InputError, enhance
 from speechenh.api import METHODS
+from speechenh.dsp.survey import survey
 from speechenh.runtime.enhancer import Enhancer
-from speechenh.runtime.pipeline import Pipeline, survey
+from speechenh.runtime.pipeline import Pipeline
 
 RATE = 16000
 every_method = pytest.mark.parametrize("method", METHODS)

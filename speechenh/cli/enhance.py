@@ -10,12 +10,13 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from speechenh.api import load_enhancer, load_live_enhancer
 from speechenh.arrays import Floats
+from speechenh.cli.options import Count, NotNegative, Overwrite, Switch
 from speechenh.cli.parallel import in_parallel
-from speechenh.cli.running import USER_ERRORS, Overwrite, describe
+from speechenh.cli.running import USER_ERRORS, describe
 from speechenh.cli.words import Words, few
 from speechenh.data.datadir import AUDIO_TABLES, DataDir, data_dir_files, is_data_dir, read_data_dir
 from speechenh.errors import InputError
@@ -28,8 +29,6 @@ from speechenh.runtime import files
 from speechenh.runtime.chunks import LiveEnhancer
 from speechenh.runtime.enhancer import Enhancer
 from speechenh.runtime.files import STANDARD_OUTPUT, Task
-
-NotNegative = Parameter(validator=validators.Number(gte=0))
 
 
 @dataclass(frozen=True)
@@ -66,15 +65,15 @@ def enhance(
     grammar: Path | None = None,
     text: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     text_file: Path | None = None,
-    transcripts: Annotated[bool, Parameter(negative=())] = False,
-    live: Annotated[bool, Parameter(negative=())] = False,
-    max_attenuation: Annotated[float | None, NotNegative] = None,
+    transcripts: Switch = False,
+    live: Switch = False,
+    max_attenuation: NotNegative | None = None,
     noise: Path | None = None,
     removed: Path | None = None,
     plot: Path | None = None,
     overwrite: Overwrite = False,
-    skip_existing: Annotated[bool, Parameter(negative=())] = False,
-    jobs: Annotated[int, NotNegative] = 0,
+    skip_existing: Switch = False,
+    jobs: Count = 0,
 ) -> None:
     """Clean a file, a folder or a Kaldi data directory.
 

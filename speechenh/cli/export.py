@@ -4,7 +4,7 @@ from importlib import metadata
 from pathlib import Path
 
 from speechenh.api import load_live_enhancer
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Overwrite
 from speechenh.dsp.stft import Stft
 from speechenh.errors import InputError
 from speechenh.io.atomic import atomic_file

@@ -7,7 +7,7 @@ import numpy as np
 from cyclopts import Parameter
 
 from speechenh.api import load_enhancer
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Overwrite
 from speechenh.data.mixing import energy
 from speechenh.errors import InputError
 from speechenh.io.audio import open_audio, write_audio

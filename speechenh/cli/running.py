@@ -5,14 +5,10 @@ import io
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from speechenh.errors import InputError
 from speechenh.extras import advice_for
 
-Overwrite = Annotated[bool, Parameter(negative=(), help="Replace outputs that exist already, whatever made them.")]
 USER_ERRORS = (InputError, OSError, MemoryError, ImportError)
 
 

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
+from speechenh.cli.options import Count, Overwrite
 from speechenh.cli.parallel import in_parallel
-from speechenh.cli.running import USER_ERRORS, Overwrite, describe
+from speechenh.cli.running import USER_ERRORS, describe
 from speechenh.errors import InputError
 from speechenh.extras import require
 from speechenh.io.overwriting import Purpose
@@ -40,7 +41,7 @@ def score(
     report: Path | None = None,
     whisper: str | None = None,
     overwrite: Overwrite = False,
-    jobs: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
+    jobs: Count = 0,
 ) -> None:
     """Measure enhanced audio against the clean original, and print each metric's mean and its 95% interval.
 

@@ -4,12 +4,10 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter, validators
-
+from speechenh.cli.options import Count, Overwrite, Switch
 from speechenh.cli.parallel import usable_cores
-from speechenh.cli.running import Overwrite
 from speechenh.data.corpus import read_corpus
 from speechenh.guided.train.guidance import with_guidance
 from speechenh.io.model import MANIFEST, SHIPPED_LIVE_MODEL, SHIPPED_MODELS, save_bundle
@@ -18,8 +16,6 @@ from speechenh.neural.train.settings import Hardware, assignments_for
 from speechenh.neural.train.trainer import Plan
 from speechenh.neural.train.training_data import read_corpora
 
-Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
-
 
 def train(
     clean: Path,
@@ -27,7 +23,7 @@ def train(
     /,
     *,
     noise_dir: Path | None = None,
-    live: Annotated[bool, Parameter(negative=())] = False,
+    live: Switch = False,
     steps: Count | None = None,
     seed: Count | None = None,
     config: Path | None = None,

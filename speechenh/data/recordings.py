@@ -12,6 +12,7 @@ from speechenh.arrays import Floats
 from speechenh.data.datadir import DataDir
 from speechenh.data.mixing import rms
 from speechenh.data.noises import find_noises
+from speechenh.dsp.survey import survey
 from speechenh.errors import InputError
 from speechenh.io.audio import open_audio, read_mono
 from speechenh.io.audio_source import AudioSource
@@ -36,15 +37,11 @@ class Recording:
     @classmethod
     def on_disk(cls, source: AudioSource, label: str, role: str) -> "Recording":
         """Reads it through once, so that a fault shows now and not hours into training."""
-        length, total, squares = 0, 0.0, 0.0
         with open_audio(source) as audio:
-            for chunk in audio.chunks(2**18):
-                mono = chunk.mean(axis=1, dtype=np.float64)
-                length, total, squares = length + len(mono), total + mono.sum(), squares + np.square(mono).sum()
-        offset = float(total / length)
-        if (variance := float(squares / length) - offset**2) <= 1e-12 * offset**2:
+            found = survey(lambda size: (chunk.mean(axis=1, keepdims=True) for chunk in audio.chunks(size)))
+        if not found.level[0]:
             raise InputError(f"{source}: {role} is silent; remove it from the training data")
-        return cls(source, label, audio.rate, length, variance**0.5, offset)
+        return cls(source, label, audio.rate, found.frames, float(found.level[0]), float(found.offset[0]))
 
     @property
     def seconds(self) -> float:

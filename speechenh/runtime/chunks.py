@@ -11,9 +11,10 @@ import numpy as np
 from speechenh.arrays import Complexes, Floats
 from speechenh.dsp.bands import FULL_RATE
 from speechenh.dsp.stft import Stft, windowed_spectra
+from speechenh.dsp.survey import Reader, Survey
 from speechenh.errors import InputError
 from speechenh.io.audio_file import MIN_RATE
-from speechenh.runtime.pipeline import Reader, Survey, share_kept
+from speechenh.runtime.pipeline import share_kept
 
 MOST_FRAMES = 256  # at a time, which bounds the memory that a long chunk takes
 LARGEST_SAMPLE = 1e12  # past it, a frame's power would overflow

@@ -12,6 +12,7 @@ import soxr
 
 from speechenh.arrays import Floats
 from speechenh.data.datadir import DataDir, file_stem, keyed_by, write_data_dir
+from speechenh.dsp.survey import survey
 from speechenh.errors import InputError
 from speechenh.io.audio import AudioFile, find_audio, open_audio
 from speechenh.io.audio_file import FLOAT_SUBTYPES, SAMPLE_BY_SAMPLE
@@ -20,7 +21,7 @@ from speechenh.io.audio_source import AudioSource
 from speechenh.io.temporary import temporary
 from speechenh.runtime.chunks import LiveEnhancer, LivePipeline
 from speechenh.runtime.enhancer import Enhancer
-from speechenh.runtime.pipeline import NOISE_SAMPLE_SECONDS, Pipeline, survey
+from speechenh.runtime.pipeline import NOISE_SAMPLE_SECONDS, Pipeline
 
 STANDARD_OUTPUT = Path("-")
 MAX_FLOAT_PEAK = 1.01  # lossy decoders overshoot a little; only audio truly past full scale is turned down

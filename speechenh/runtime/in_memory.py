@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speechenh.arrays import Floats
+from speechenh.dsp.survey import survey
 from speechenh.io.audio_file import check_limits
 from speechenh.runtime.enhancer import Enhancer
-from speechenh.runtime.pipeline import Pipeline, survey
+from speechenh.runtime.pipeline import Pipeline
 from speechenh.runtime.sample_types import as_floats, fitted
 
 

@@ -1,6 +1,6 @@
 """Runs an enhancer over a recording of any length, in two passes of bounded memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -9,37 +9,14 @@ import numpy as np
 
 from speechenh.ahead import map_ahead
 from speechenh.arrays import Bools, Floats
+from speechenh.dsp.survey import Reader, Survey
 from speechenh.errors import InputError
 from speechenh.runtime.enhancer import Enhancer
 
-Reader = Callable[[int], Iterable[Floats]]  # chunk size -> (frames, channels) chunks, from the start each time
 MAX_OVERLAP_SECONDS = 1.5
 NOISE_SAMPLE_SECONDS = 3.0
 SILENT_RUN_SECONDS = 0.01
 SHORT_CLIP_SECONDS = (0.2, 0.4)  # too short to tell speech from noise: from left as it is to cleaned in full
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What the first pass learns. The arrays have one value for each channel."""
-
-    frames: int
-    peak: float
-    offset: Floats
-    level: Floats
-
-
-def survey(read: Reader) -> Survey:
-    """DC offset and RMS about it, leaving out zeros so that digital silence changes neither."""
-    frames, peak, sums = 0, 0.0, []
-    for chunk in read(2**16):
-        channels = np.ascontiguousarray(chunk.T, np.float64)
-        frames, peak = frames + len(chunk), max(peak, float(channels.max()), -float(channels.min()))
-        sums.append([(channels != 0).sum(axis=1), channels.sum(axis=1), np.einsum("ct,ct->c", channels, channels)])
-    count, total, squares = np.sum(sums, axis=0)
-    offset, mean_square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
-    variance = mean_square - offset**2
-    return Survey(frames, peak, offset, np.sqrt(np.where(variance > 1e-12 * mean_square, variance, 0)))
 
 
 def digital_silence(samples: Floats, rate: int) -> Bools:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Overwrite
 from speechenh.data.datadir import data_dir_files
 from speechenh.io.overwriting import Purpose
 

@@ -5,11 +5,10 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Parameter
 
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Count, Overwrite
 from speechenh.data import datadir, datadir_validation
 from speechenh.data.datadir import DataDir, data_dir_files, read_data_dir, write_data_dir
 from speechenh.errors import InputError
@@ -18,7 +17,6 @@ from speechenh.io.text import read_entries
 
 app = App(name="speechenh-tool data", help=__doc__, default_parameter=Parameter(negative=()))
 
-Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 MOST_LISTED = 50
 
 

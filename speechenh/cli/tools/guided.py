@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Parameter
 
+from speechenh.cli.options import Overwrite, PositiveCount
 from speechenh.cli.parallel import usable_cores
-from speechenh.cli.running import Overwrite
 from speechenh.data.datadir import read_data_dir
 from speechenh.io.model import SHIPPED_MODELS, load_model, save_model
 from speechenh.io.overwriting import Purpose
@@ -17,7 +17,6 @@ from speechenh.neural.train.trainer import Plan
 from speechenh.neural.train.training_data import Corpus, read_corpora
 
 app = App(name="speechenh-tool guided", help=__doc__)
-Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
 
 
 @app.command
@@ -35,7 +34,7 @@ def classifier(
     init: Path = SHIPPED_MODELS / "guided.npz",
     from_scratch: bool = False,
     device: Literal["cpu", "cuda"] = "cpu",
-    threads: Positive = 1,
+    threads: PositiveCount = 1,
     compile: bool = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -66,7 +65,7 @@ def guidance(
     noise_dir: Path | None = None,
     hmm: Path | None = None,
     seed: int = 0,
-    threads: Positive = 1,
+    threads: PositiveCount = 1,
     overwrite: Overwrite = False,
 ) -> None:
     """Add HMMs to the network in MODEL: those in --hmm, or else the shipped ones fitted to DATA."""

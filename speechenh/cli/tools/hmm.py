@@ -1,12 +1,11 @@
 """The jobs of the HMM steps. Each step's --help explains the options."""
 
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Parameter
 
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Overwrite, Positive, PositiveCount
 from speechenh.data.datadir import data_dir_files, read_data_dir
 from speechenh.dsp.cepstra import Window
 from speechenh.hmm.grammar import read_grammar
@@ -21,9 +20,6 @@ from speechenh.io.overwriting import Purpose
 from speechenh.io.text import write_table
 
 app = App(name="speechenh-tool hmm", help=__doc__, default_parameter=Parameter(negative=()))
-
-Positive = Annotated[float, Parameter(validator=validators.Number(gt=0))]
-Count = Annotated[int, Parameter(validator=validators.Number(gt=0))]
 
 
 @app.command
@@ -69,10 +65,10 @@ def train_pass(
     out: Path,
     /,
     *previous: Path,
-    number: Count,
-    passes: Count,
+    number: PositiveCount,
+    passes: PositiveCount,
     gaussians: int,
-    realign_every: Count,
+    realign_every: PositiveCount,
     alignments: Path | None = None,
     clean: Path | None = None,
     overwrite: Overwrite = False,
@@ -132,7 +128,7 @@ def decode(
     resynthesise: Path | None = None,
     scale: Positive = Beam.scale,
     beam: Positive = Beam.width,
-    max_active: Count = Beam.max_active,
+    max_active: PositiveCount = Beam.max_active,
     phone_bonus: float = PHONE_BONUS,
     overwrite: Overwrite = False,
 ) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Overwrite
 from speechenh.errors import InputError
 from speechenh.io.model import load_bundle, load_model, save_bundle, save_speaker_bundles
 from speechenh.io.overwriting import Purpose

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from cyclopts import App
 
-from speechenh.cli.running import Overwrite
+from speechenh.cli.options import Overwrite
 from speechenh.data.noises import load_noises
 from speechenh.dsp.pitch.candidates import RATE
 from speechenh.errors import InputError

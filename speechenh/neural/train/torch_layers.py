@@ -80,7 +80,8 @@ class TorchLayers:
 
     def __init__(self, tensors: Tensors, examples: int, compile: bool = False) -> None:
         self.weights = {name: each.expand(examples, *each.shape).requires_grad_() for name, each in tensors.items()}
-        self._gated, self._turned = (_compiled(function) if compile else function for function in (_gated, _turned))
+        self._gated = _compiled(_gated) if compile else _gated
+        self._turned = _compiled(_turned) if compile else _turned
 
     def dense(self, name: str, x: Tensor, channels: int, scale: float = 1.0, plus: Tensor | None = None) -> Tensor:
         out = torch.bmm(x.flatten(1, 2), self.weights[f"{name}.matrix"].mT)
