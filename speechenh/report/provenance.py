@@ -40,6 +40,8 @@ def provenance(results: Results, settings: dict[str, str]) -> Provenance:
     if options := os.getenv("SPEECHENH_SETTINGS"):
         if commit := _commit_of(Path(os.environ["recipe"], "run.sh")):  # noqa: SIM112 (run.sh's variables)
             run["Recipe's commit"] = commit
+        if os.getenv("ignore_code") == "true":  # noqa: SIM112
+            run["Earlier stages"] = "kept with --ignore-code, so they may have run on other commits"
         work = Path(os.environ["work"])  # noqa: SIM112
         settings = _recipe_settings(options) | settings
         seeds |= _seeds(work)
