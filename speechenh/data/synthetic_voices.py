@@ -10,7 +10,7 @@ from speechenh.dsp.vocoder import world
 
 FRAME_SECONDS = 0.005
 MIN_VOWEL_FRAMES = 20
-LOWEST_PITCH, HIGHEST_PITCH = 60, 1050
+LOWEST_PITCH, HIGHEST_PITCH = 60, 1300
 
 
 @dataclass(frozen=True)
@@ -92,4 +92,4 @@ def _tune(rng: Rng, frames: int) -> Floats:
     depth = log_uniform(rng, 0.02, 1) * np.clip(0.7 + 0.5 * _drift(rng, frames, 0.6), 0, None)
     semitones += depth * np.sin(2 * np.pi * cycles) + rng.uniform(0.03, 0.25) * _drift(rng, frames, 0.3)
     semitones += rng.uniform(0.01, 0.08) * _drift(rng, frames, 0.02)
-    return np.clip(log_uniform(rng, 90, 750) * 2 ** (semitones / 12), LOWEST_PITCH, HIGHEST_PITCH)
+    return np.clip(log_uniform(rng, 90, 1050) * 2 ** (semitones / 12), LOWEST_PITCH, HIGHEST_PITCH)
