@@ -1,12 +1,11 @@
 """Decode noisy features with clean models, adapted to the noise found in those same features."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from copy import copy
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from speechenh._kernels.search import Likelihoods
 from speechenh.arrays import Bools, Floats
 from speechenh.dsp.cepstra import BANDS, FLOOR, RATE
 from speechenh.dsp.mel import dct_matrix, mel_centres
@@ -31,28 +30,26 @@ VTS_ROUNDS = 1
 MISSING_BAND = -25.0  # the log gain of a band above the input's Nyquist frequency
 
 
-@dataclass(frozen=True)
 class Recognition:
     """Features, with the models adapted to them. Each search runs only when its result is asked for."""
 
-    graph: Graph
-    features: Floats
-    beam: Beam
-    mixtures: Mixtures
-    environment: Environment | None = None
+    def __init__(
+        self, graph: Graph, features: Floats, beam: Beam, mixtures: Mixtures, environment: Environment | None = None
+    ) -> None:
+        self.graph, self.features, self.beam, self.mixtures = graph, features, beam, mixtures
+        self.environment, self.scores = environment, mixtures.log_likelihoods(features)
+        self._alignment: Alignment | None = None
 
-    @cached_property
-    def scores(self) -> Likelihoods:
-        return self.mixtures.log_likelihoods(self.features)
-
-    @cached_property
+    @property
     def alignment(self) -> Alignment:
-        return viterbi(self.graph, self.scores, self.beam)
+        # Python 3.11's cached_property has one lock for all instances, so threads would search in turn.
+        self._alignment = self._alignment or viterbi(self.graph, self.scores, self.beam)
+        return self._alignment
 
     def through(self, graph: Graph, beam: Beam) -> "Recognition":
         """The same with another graph. The likelihoods computed so far are shared."""
-        other = replace(self, graph=graph, beam=beam)
-        vars(other)["scores"] = self.scores
+        other = copy(self)
+        other.graph, other.beam, other._alignment = graph, beam, None
         return other
 
     def shares(self, paths: Paths, sharpness: float = 1.0) -> Shares:
