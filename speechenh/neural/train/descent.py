@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -41,6 +42,8 @@ def _on_device(name: str) -> Iterator[torch.device]:
     if name == "cuda":
         torch.cuda.set_device(device)
     if distributed.is_torchelastic_launched():
+        # The optimisers import this. Imported later, it would hold on to the group, whose threads then abort the exit.
+        import_module("torch._dynamo")
         distributed.init_process_group("nccl" if name == "cuda" else "gloo")
     torch.set_flush_denormal(True)
     try:
