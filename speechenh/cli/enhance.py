@@ -16,8 +16,8 @@ from speechenh.api import load_enhancer, load_live_enhancer
 from speechenh.arrays import Floats
 from speechenh.cli.options import Count, NotNegative, Overwrite, Switch
 from speechenh.cli.parallel import in_parallel
-from speechenh.cli.running import USER_ERRORS, describe
-from speechenh.cli.words import Words, few
+from speechenh.cli.running import USER_ERRORS, describe, few
+from speechenh.cli.words import Words
 from speechenh.data.datadir import AUDIO_TABLES, DataDir, data_dir_files, is_data_dir, read_data_dir
 from speechenh.errors import InputError
 from speechenh.extras import require

@@ -4,7 +4,7 @@ import ctypes
 import io
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from speechenh.errors import InputError
 from speechenh.extras import advice_for
@@ -19,6 +19,10 @@ def describe(error: Exception, extra: str | None = None) -> str:
         if isinstance(cause, ModuleNotFoundError) and cause.name:
             return advice_for(cause.name, extra)
     return "out of memory" if isinstance(error, MemoryError) else str(error)
+
+
+def few(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
 def keep_freed_memory() -> None:

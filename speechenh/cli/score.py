@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 from speechenh.cli.options import Count, Overwrite
 from speechenh.cli.parallel import in_parallel
-from speechenh.cli.running import USER_ERRORS, describe
+from speechenh.cli.running import USER_ERRORS, describe, few
 from speechenh.errors import InputError
 from speechenh.extras import require
 from speechenh.io.overwriting import Purpose
@@ -181,5 +181,5 @@ def _warnings(scored: list[Scored], pairings: dict[str, "Pairing"]) -> Iterator[
             yield from (f"  {name}: no {', '.join(metrics)}: {reason}" for (name, reason), metrics in found.items())
     for system, (_, _, absent) in pairings.items():
         if absent:
-            names = ", ".join(absent[:10]) + (", ..." if len(absent) > 10 else "")
+            names = few(absent, 10)
             yield f"{prefixes[system]}{len(absent)} reference(s) have no test audio, and were not scored: {names}"

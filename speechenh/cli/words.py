@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from speechenh.cli.running import few
 from speechenh.data.datadir import DataDir
 from speechenh.data.transcripts import sidecar_transcript, transcripts_of
 from speechenh.errors import InputError
@@ -56,7 +56,3 @@ def _transcripts(tasks: list[Task], source: Path, data: DataDir | None) -> list[
     if not any(texts):
         raise InputError(f"{source}: has no transcripts; --transcripts needs {wanted}")
     return texts
-
-
-def few(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")

@@ -1,13 +1,13 @@
 import pytest
 
 from speechenh import InputError
-from speechenh.data.transcripts import listed_transcripts, sidecar_transcript
+from speechenh.data.transcripts import transcripts_of
 
 
 def transcript(folder, name, content):
     (folder / name).write_text(content)
     audio = folder / "a.wav"
-    return listed_transcripts(folder, [audio]).get(audio) or sidecar_transcript(audio)
+    return transcripts_of(folder, [audio])[audio]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def _accumulate(values: Sequence[Tensor], shares: Sequence[Tensor]) -> None:
 class _Recurrence(torch.autograd.Function):
     """state[t] = kept[t] * state[t - 1] + added[t]. Its gradient is the same loop, run backwards.
 
-    Autograd would record and replay every frame's step by itself, which takes a sixth of the training time.
+    Autograd would record and replay every frame's step by itself, which makes training a tenth slower.
     """
 
     @staticmethod
