@@ -33,11 +33,11 @@ class MixerSettings:
         narrowband: Mixtures at 8 kHz. The others have their speech's rate.
         voice_spread: The largest change of speed: wide for a model of all voices, near 1 for a model of these.
         voice_colour_db: How far, at most, a random microphone colours the voice.
-        extreme_speed: Voices played up to 1.9 times as fast or as slow.
+        extreme_speed: Voices played up to 1.9 times as fast or as slow; singers four times as often.
         sung: Voices that the vocoder makes sing.
         whispered: Likewise.
         laughed: Likewise.
-        far: Voices in a room. The reverberation counts as the voice.
+        far: Voices in a room; singers three times as often. The reverberation counts as the voice.
         turns: Mixtures in which a talker up to 30 dB louder takes a turn.
         babble: Noises made of four voices or more. A single voice is never noise.
         babble_speakers: The most speakers in one babble.
@@ -147,7 +147,7 @@ class Mixer:
         }
         self._vocoded_stocks = {
             style: Stock((seed, style), partial(self._vocoded, style), size, mixtures)
-            for style, size, mixtures in (("sing", 128, 150), ("whisper", 16, 500), ("laugh", 16, 500))
+            for style, size, mixtures in (("sing", 128, 60), ("whisper", 16, 500), ("laugh", 16, 500))
         }
 
     def mixture(self, number: int, frames: int) -> Mixture:
@@ -155,7 +155,7 @@ class Mixer:
         talker = self._talker(rng, number)
         rate = 8000 if rng.random() < settings.narrowband else min(standard_rate(talker.rate), self._highest_rate)
         speech_response, channel = channels.transmission(rng, Stft.at(rate).bins)
-        far = rng.random() < settings.far
+        far = rng.random() < settings.far * (3 if talker.label == "sing" else 1)  # in a hall, a tune sounds like music
         clean = _unit(self._utterance(rng, talker, frames, rate, far) * (speech_response * channel))
         weight, speakers = np.ones((frames, 1), np.float32), {talker.label}
         has_turn = frames >= 64 and rng.random() < settings.turns * (3 if far else 1)
@@ -215,7 +215,8 @@ class Mixer:
         stft, settings = Stft.at(rate), self._settings
         length = frames * stft.hop
         spoken = length if rng.random() < 0.5 else int(length * rng.triangular(0.15, 0.7, 0.95))
-        speed = _speed(rng, 1.9 if rng.random() < settings.extreme_speed else settings.voice_spread)
+        extreme = rng.random() < settings.extreme_speed * (4 if talker.label == "sing" else 1)
+        speed = _speed(rng, 1.9 if extreme else settings.voice_spread)
         excerpt = self._speech.excerpt(rng, talker, spoken, rate / speed)
         fade = np.linspace(0, 1, stft.hop, dtype=np.float32)
         excerpt[: len(fade)] *= fade

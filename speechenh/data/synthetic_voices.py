@@ -35,7 +35,7 @@ class Voice:
 
     def sing(self, rng: Rng, seconds: float) -> Floats:
         """The vowels, held on the notes of a random tune."""
-        ends = np.cumsum(np.where(self.vowel, log_uniform(rng, 3, 30), 1))
+        ends = np.cumsum(np.where(self.vowel, log_uniform(rng, 2, 30), 1))
         frames = min(round(seconds / FRAME_SECONDS), int(ends[-1]))
         position = np.interp(rng.uniform(0, ends[-1] - frames) + np.arange(frames), ends, np.arange(len(ends)))
         before = np.minimum(position.astype(int), len(ends) - 2)
@@ -45,6 +45,7 @@ class Voice:
         shortfall = self.envelope[self.vowel].sum(axis=1).mean() / held.sum(axis=1, keepdims=True)
         held *= np.minimum(shortfall, 10) ** rng.uniform(0, 0.8)
         held *= np.exp(rng.uniform(0.02, 0.2) * _drift(rng, frames, 0.08))[:, None]
+        held *= (1 + self._hertz / 700) ** rng.uniform(-3, 2.5)  # from humming to belting
         return self._render(rng, _tune(rng, frames) * self.voiced[before], held, log_uniform(rng, 0.003, 0.1))
 
     def whisper(self, rng: Rng, seconds: float) -> Floats:
@@ -83,9 +84,10 @@ def _drift(rng: Rng, frames: int, seconds: float) -> Floats:
 
 
 def _tune(rng: Rng, frames: int) -> Floats:
-    """Each frame's pitch in Hz: notes of 0.25 to 5 s, with glides, drift, jitter and vibrato."""
-    lengths = [round(log_uniform(rng, 0.25, 5) / FRAME_SECONDS) for _ in range(frames // 50 + 2)]
-    glide = np.hanning(rng.integers(8, 40))
+    """Each frame's pitch in Hz: notes of 0.1 to 5 s, with glides, drift, jitter and vibrato."""
+    beat = log_uniform(rng, 0.1, 1) / FRAME_SECONDS
+    lengths = [round(beat * log_uniform(rng, 1, 5)) for _ in range(frames // 20 + 3)]
+    glide = np.hanning(rng.integers(6, 40))
     notes = np.repeat(rng.integers(-5, 6, len(lengths)), lengths)[: frames + len(glide) - 1]
     semitones = np.convolve(notes.astype(float), glide / glide.sum(), "valid")
     cycles = np.cumsum(rng.uniform(4.5, 7) * (1 + 0.06 * _drift(rng, frames, 0.3))) * FRAME_SECONDS
