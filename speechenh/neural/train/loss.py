@@ -7,14 +7,14 @@ from functools import cache
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from speechenh.dsp.bands import BINS, RATE
 from speechenh.dsp.mel import mel_filters
+from speechenh.neural.train.disturbance import disturbance
 from speechenh.neural.train.settings import LossSettings
 
-LOUDNESS_EXPONENT = 0.23  # Zwicker's law
 INAUDIBLE = 1e-5  # of the mean power of speech
-MASKED = 0.2  # of the softer loudness: differences within it are not heard
 QUARTER_SECOND, ENVELOPE_FRAMES = 16, 24
 PLAIN_SNR, TOLERATED_LOSS = 10.0, 0.6  # as ratios of power
 
@@ -32,6 +32,16 @@ def _to_mel(device: torch.device) -> Tensor:
     return torch.tensor(mel_filters(48, BINS, RATE, 100).T.copy(), device=device)
 
 
+def _as_heard(spectrum: Tensor) -> Tensor:
+    """Resynthesised, and analysed again under a Hann window: errors that cancel between frames should not count."""
+    hop = spectrum.shape[2] - 1
+    window = torch.hann_window(2 * hop, device=spectrum.device)
+    frames = torch.fft.irfft(torch.complex(*spectrum)) * window.sqrt()
+    samples = pad(frames[:, :hop], (0, 0, 0, 1)) + pad(frames[:, hop:], (0, 0, 1, 0))
+    again = torch.fft.rfft(torch.cat([samples[:-1], samples[1:]], dim=1) * window)
+    return torch.stack([again.real, again.imag])
+
+
 def spectral_loss(output: Tensor, clean: Tensor, noisy: Tensor, weights: LossSettings) -> Tensor:
     """Each spectrum is (2, frames, bins): the real and the imaginary part."""
     if output.shape[2] > BINS:
@@ -41,16 +51,18 @@ def spectral_loss(output: Tensor, clean: Tensor, noisy: Tensor, weights: LossSet
         high_band = _log_relative(high_error, high_total + 1e-4 * clean.square().sum(), 1e-2)
     else:
         high_error = high_band = output.new_zeros(())
+    output, clean, noisy = map(_as_heard, (output, clean, noisy))
     ours, speech = _power(output), _power(clean)
     agreement = (output * clean).sum(dim=0)
     waveform = _log_relative((output - clean).square().sum() + high_error, speech.sum(), 1e-3)
     to_mel = _to_mel(output.device)[: output.shape[2]]
-    our_mel, speech_mel = ours @ to_mel, speech @ to_mel
+    narrowband, wideband = disturbance(ours, speech)
     return (
         weights.waveform * waveform
         + weights.compressed * _compressed_error(ours, speech, agreement)
-        + weights.loudness * _loudness_error(our_mel, speech_mel, weights.added_sound)
-        + weights.envelope * _envelope_error(our_mel, speech_mel)
+        + weights.narrowband_pesq * narrowband
+        + weights.wideband_pesq * wideband
+        + weights.envelope * _envelope_error(ours @ to_mel, speech @ to_mel)
         + weights.high_band * high_band
         + weights.lost_voice * _lost_voice(ours, speech, _power(noisy - clean))
     )
@@ -65,15 +77,6 @@ def _compressed_error(ours: Tensor, speech: Tensor, agreement: Tensor) -> Tensor
     total = magnitude.square().sum()
     error = (our_magnitude * (our_magnitude - magnitude * (1.4 + 0.6 * cosine))).sum() + total
     return _log_relative(error, total, 1e-2)
-
-
-def _loudness_error(our_mel: Tensor, speech_mel: Tensor, added_sound: float) -> Tensor:
-    """The worst frames count most."""
-    threshold = INAUDIBLE * speech_mel.mean() + 1e-12
-    ours, target = ((power + threshold) ** LOUDNESS_EXPONENT for power in (our_mel, speech_mel))
-    heard = added_sound * torch.relu(ours - (1 + MASKED) * target) + torch.relu(target - (1 + MASKED) * ours)
-    typical = (heard.square().sum(dim=1).square().mean() + 1e-24).sqrt()
-    return _log_relative(typical, target.square().sum(dim=1).mean(), 1e-3)
 
 
 def _envelope_error(our_mel: Tensor, speech_mel: Tensor) -> Tensor:

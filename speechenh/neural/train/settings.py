@@ -18,20 +18,20 @@ class LossSettings:
     Attributes:
         waveform: The squared error.
         compressed: The error of the spectrum with its magnitudes raised to 0.3.
-        loudness: Audible differences of loudness in mel bands.
-        added_sound: Within that, how much worse noise left in is than speech taken out.
+        narrowband_pesq: Differences of loudness that a handset lets one hear. More of it costs SI-SDR and STOI.
+        wideband_pesq: The same through headphones.
         envelope: The correlation of each mel band's envelope, on which intelligibility rests.
         high_band: The squared error above 8 kHz.
         lost_voice: Turning down a quarter second in which the voice is plain to hear.
     """
 
-    waveform: float = 0.8
+    waveform: float = 1.3
     compressed: float = 0.4
-    loudness: float = 1.0
-    added_sound: float = 1.8
-    envelope: float = 0.3
-    high_band: float = 0.1
-    lost_voice: float = 2.0
+    narrowband_pesq: float = 1.5
+    wideband_pesq: float = 0.6
+    envelope: float = 0.5
+    high_band: float = 0.15
+    lost_voice: float = 4.0
 
     def __post_init__(self) -> None:
         if not all(0 <= weight < 1000 for weight in astuple(self)):
@@ -59,7 +59,7 @@ class Schedule:
     warm_up_steps: int = 30
     decay: float = 1.0
     weight_decay: float = 0.02
-    max_gradient_norm: float = 5.0
+    max_gradient_norm: float = 10.0
     batch: int = 8
     validation_steps: int = 100
     validation_batches: int = 8

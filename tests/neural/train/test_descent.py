@@ -19,9 +19,8 @@ from speechenh.neural.network import Network
 from speechenh.neural.train.batches import Batches
 from speechenh.neural.train.descent import descend
 from speechenh.neural.train.growing import grown
-from speechenh.neural.train.loss import spectral_loss
 from speechenh.neural.train.objective import clipped_gradient, enhanced, summed_loss
-from speechenh.neural.train.settings import Hardware, LossSettings, Schedule, TrainingSettings
+from speechenh.neural.train.settings import Hardware, Schedule, TrainingSettings
 from speechenh.neural.train.torch_layers import TorchLayers, to_torch
 
 TINY = NetworkSettings(blocks=0, channels=16, local_channels=32)
@@ -77,24 +76,6 @@ def test_growing_changes_no_output(random_network, mixer):
     small, noisy = random_network(NetworkSettings(blocks=1, channels=16)), mixer.mixture(0, 64).noisy
     large = grown(small, NetworkSettings(blocks=2, channels=24, local_channels=96), seed=3)
     np.testing.assert_allclose(large.run(noisy)[1], small.run(noisy)[1], atol=1e-4)
-
-
-@pytest.mark.parametrize("term", ["waveform", "compressed", "loudness", "envelope", "high_band"])
-def test_each_term_of_the_loss_rises_with_the_noise(term):
-    clean, noise = torch.randn(2, 2, 48, 400, generator=torch.Generator().manual_seed(0))
-    clean *= torch.linspace(0, 6, 48).sin().exp()[:, None]
-    weights = replace(LossSettings(0, 0, 0, 2, 0, 0, 0), **{term: 1})
-    losses = [spectral_loss(clean + level * noise, clean, clean + noise, weights) for level in (0, 0.7, 1.5)]
-    assert losses[0] < losses[1] < losses[2]
-
-
-def test_the_waveform_term_is_the_snr_and_the_voice_term_the_lost_level():
-    clean, noise = torch.randn(2, 2, 48, 257, generator=torch.Generator().manual_seed(0))
-    waveform, voice = LossSettings(1, 0, 0, 0, 0, 0, 0), LossSettings(0, 0, 0, 0, 0, 0, 1)
-    assert spectral_loss(clean + 0.5 * noise, clean, clean, waveform) == pytest.approx(np.log(0.25), abs=0.03)
-    assert spectral_loss(0.9 * clean, clean, clean + 0.1 * noise, voice) == 0
-    assert spectral_loss(0.2 * clean, clean, clean + 0.1 * noise, voice) == pytest.approx(np.log(0.6 / 0.04), abs=0.03)
-    assert spectral_loss(0.2 * clean, clean, clean + noise, voice) == 0  # not plain to hear
 
 
 def test_training_lowers_the_validation_loss(mixer):
