@@ -15,18 +15,21 @@ from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
 from benchmarks.table import ONE_THREAD, Row, table
 from speechenh.io.audio import read_mono, write_audio
 from speechenh.metrics.measures import measure
+from speechenh.metrics.stretch import WIDEBAND
 
 RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000): ("RNNoise", "DeepFilterNet3")}
-METRICS = {"pesq": ".2f", "stoi": ".3f", "si_sdr": ".1f"}
 
 
 def quality(test_set: Path, enhanced: Path) -> str:
-    """Mean raw PESQ / STOI / SI-SDR against TEST_SET/clean."""
+    """Mean raw PESQ (wideband PESQ, if the rate allows) / STOI / SI-SDR against TEST_SET/clean."""
     scores = []
     for path in sorted((test_set / "clean").iterdir()):
         clean, rate = read_mono(path)
-        scores.append(measure(clean, read_mono(enhanced / path.name)[0], rate, list(METRICS)).values)
-    return " / ".join(format(np.mean([one[name] for one in scores]), style) for name, style in METRICS.items())
+        names = ["pesq", "stoi", "si_sdr", *(["pesq_wb"] if rate >= WIDEBAND else [])]
+        scores.append(measure(clean, read_mono(enhanced / path.name)[0], rate, names).values)
+    mean = {name: np.mean([one[name] for one in scores]) for name in scores[0]}
+    wideband = f" ({mean['pesq_wb']:.2f})" if "pesq_wb" in mean else ""
+    return f"{mean['pesq']:.2f}{wideband} / {mean['stoi']:.3f} / {mean['si_sdr']:.1f}"
 
 
 def try_ours(denoise: Denoiser, test_set: Path) -> tuple[float, str]:
