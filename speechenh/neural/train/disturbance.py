@@ -1,6 +1,7 @@
 """A differentiable estimate of what listeners hold against a signal, after the perceptual model of ITU-T P.862.
 
 It has no time alignment, which a filter's output does not need, and its bands and thresholds are smooth fits.
+Unlike the standard, it does not forgive a steady colouring: a network would learn to muffle every noisy band.
 """
 
 from functools import cache
@@ -55,8 +56,8 @@ def _density(power: Tensor, ear: _Ear) -> Tensor:
     return power @ ear.to_density[:, :bins] * (LISTENING_POWER / (power.mean(dim=0) @ ear.in_speech_band[:bins] + 1e-9))
 
 
-def _audible(density: Tensor, threshold: Tensor) -> Tensor:
-    return density * (density > threshold)
+def _level(density: Tensor, ear: _Ear) -> Tensor:
+    return (density * (density > ear.threshold)).sum(dim=2)
 
 
 def _loudness(density: Tensor, ear: _Ear) -> Tensor:
@@ -64,16 +65,11 @@ def _loudness(density: Tensor, ear: _Ear) -> Tensor:
     return 0.1866 * (2 * ear.threshold) ** LOUDNESS_EXPONENT * torch.relu(excess)
 
 
-def _compensated(ours: Tensor, clean: Tensor, ear: _Ear) -> tuple[Tensor, Tensor, Tensor]:
-    """Both densities without a steady colouring and slow changes of level, which go unnoticed, and the clean level."""
-    loud, clean_loud = (_audible(each, 100 * ear.threshold) for each in (ours, clean))
-    spoken = clean_loud.sum(dim=2, keepdim=True) > 1e7
-    our_colour, colour = ((each * spoken).mean(dim=1, keepdim=True) + 1000 for each in (loud, clean_loud))
-    clean = clean * (our_colour / colour).clamp(0.01, 100)
-    our_level, level = (_audible(each, ear.threshold).sum(dim=2, keepdim=True) for each in (ours, clean))
-    gain = (level + 5e3) / (our_level + 5e3)
+def _levelled(density: Tensor, level: Tensor, ear: _Ear) -> Tensor:
+    """Slow changes of level go largely unnoticed."""
+    gain = (level + 5e3) / (_level(density, ear) + 5e3)
     previous = torch.cat([gain[:, :1], gain[:, :-1]], dim=1)
-    return ours * torch.lerp(gain, previous, 0.2).clamp(3e-4, 5), clean, level[..., 0]
+    return density * torch.lerp(gain, previous, 0.2).clamp(3e-4, 5)[..., None]
 
 
 def _over_time(by_frame: Tensor) -> Tensor:
@@ -85,7 +81,9 @@ def _over_time(by_frame: Tensor) -> Tensor:
 def disturbance(our_power: Tensor, clean_power: Tensor) -> Tensor:
     """About 4.5 less raw PESQ, narrowband and wideband, from (frames, bins) powers under a Hann window."""
     ear = _ear(our_power.device)
-    ours, clean, level = _compensated(_density(our_power, ear), _density(clean_power, ear), ear)
+    clean = _density(clean_power, ear)
+    level = _level(clean, ear)
+    ours = _levelled(_density(our_power, ear), level, ear)
     our_loudness, loudness = _loudness(ours, ear), _loudness(clean, ear)
     heard = torch.relu((our_loudness - loudness).abs() - 0.25 * torch.minimum(our_loudness, loudness)) * ear.width
     excess = torch.exp(1.2 * torch.log((ours + 50) / (clean + 50))).clamp(max=12)
