@@ -49,7 +49,7 @@ def test_a_quiet_talker_between_loud_turns_is_kept(turns, clean):
 
 
 @pytest.mark.parametrize("clean", [enhance, live])
-@pytest.mark.parametrize("pitch", [140, 330])
+@pytest.mark.parametrize("pitch", [140, 330, 1000])
 def test_a_held_note_is_kept_and_the_noise_around_it_is_not(clean, pitch):
     song = np.pad(held_note(4, pitch), RATE)
     noise = 0.1 * hiss(len(song))
@@ -73,7 +73,7 @@ def test_a_whine_above_the_speech_band_goes(turns, clean):
     assert decibels(sosfilt(high_pass, clean(speech + whine, 48000)), whine) < -25
 
 
-@pytest.mark.parametrize(("clean", "pesq", "si_sdr"), [(enhance, 2.65, 11.4), (live, 2.48, 10.9)])
+@pytest.mark.parametrize(("clean", "pesq", "si_sdr"), [(enhance, 2.77, 11.7), (live, 2.65, 11.1)])
 def test_quality_in_noise_does_not_drop(turns, repository, clean, pesq, si_sdr):
     noises = find_audio(repository / "recipes/demo/corpus/noise")
     scores = []
@@ -82,6 +82,13 @@ def test_quality_in_noise_does_not_drop(turns, repository, clean, pesq, si_sdr):
         scores.append(measure(speech, clean(speech + noise / noise.std(), RATE), RATE, ["pesq", "si_sdr"]).values)
     assert np.mean([score["pesq"] for score in scores]) > pesq
     assert np.mean([score["si_sdr"] for score in scores]) > si_sdr
+
+
+@pytest.mark.parametrize("clean", [enhance, live])
+def test_a_voice_in_loud_hiss_is_not_muffled(turns, clean):
+    """PESQ and STOI both overlook this."""
+    spectra = (np.fft.rfft([clean(turn + hiss(len(turn)), RATE), turn], 10 * RATE) for turn in turns)
+    assert np.mean([decibels(*pair[:, 10 * 2000 : 10 * 3000]) for pair in spectra]) > -3
 
 
 def test_a_passage_does_not_depend_on_loud_speech_a_minute_later(turns):
