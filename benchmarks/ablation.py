@@ -33,7 +33,7 @@ class HmmAlone(SpectralEnhancer):
 
 
 def main(model: Path, *test_sets: Path, grammar: Path | None = None, weight: float | None = None) -> None:
-    """Print PESQ / STOI / SI-SDR on each test set of short files: a folder with clean/ and noisy/.
+    """Print raw PESQ (wideband PESQ) / STOI / SI-SDR on each test set of short files: a folder with clean/ and noisy/.
 
     --weight replaces the HMMs' weight that training chose.
     """

@@ -14,19 +14,16 @@ import speechenh
 from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
 from benchmarks.table import ONE_THREAD, Row, table
 from speechenh.io.audio import read_mono, write_audio
-from speechenh.metrics.measures import measure
-from speechenh.metrics.stretch import WIDEBAND
+from speechenh.metrics.pairing import pair_up
+from speechenh.metrics.scoring import score_pair
 
 RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000): ("RNNoise", "DeepFilterNet3")}
 
 
 def quality(test_set: Path, enhanced: Path) -> str:
     """Mean raw PESQ (wideband PESQ, if the rate allows) / STOI / SI-SDR against TEST_SET/clean."""
-    scores = []
-    for path in sorted((test_set / "clean").iterdir()):
-        clean, rate = read_mono(path)
-        names = ["pesq", "stoi", "si_sdr", *(["pesq_wb"] if rate >= WIDEBAND else [])]
-        scores.append(measure(clean, read_mono(enhanced / path.name)[0], rate, names).values)
+    pairs = pair_up(test_set / "clean", enhanced).pairs
+    scores = [score_pair(pair, ["pesq", "pesq_wb", "stoi", "si_sdr"], skip_narrowband=True).values for pair in pairs]
     mean = {name: np.mean([one[name] for one in scores]) for name in scores[0]}
     wideband = f" ({mean['pesq_wb']:.2f})" if "pesq_wb" in mean else ""
     return f"{mean['pesq']:.2f}{wideband} / {mean['stoi']:.3f} / {mean['si_sdr']:.1f}"
@@ -75,7 +72,7 @@ def run(peers: Path, data: Path, work: Path) -> list[Row]:
 def main(
     *test_sets: Path, systems: str = ",".join(["guided", "logmmse", *PEERS]), peers: Path = Path(".venv-peers")
 ) -> None:
-    """Print PESQ / STOI / SI-SDR of each system on each test set: a folder with clean/ and noisy/."""
+    """Print raw PESQ (wideband PESQ) / STOI / SI-SDR on each test set: a folder with clean/ and noisy/."""
     rows = [["Unprocessed", *(quality(test_set, test_set / "noisy") for test_set in test_sets)]]
     rows += [[name, *(try_system(name, test_set, peers)[1] for test_set in test_sets)] for name in systems.split(",")]
     print(table(["System", *(test_set.name for test_set in test_sets)], rows))

@@ -20,6 +20,7 @@ RATES = (8000, 16000, 24000, 32000, 48000)
 MOST_FRAMES = 384  # of a mixture: six seconds
 NOISE_FRAMES = MOST_FRAMES + 16
 VOCODER_RATE = 24000  # at most, since the time grows with it
+VOCODED = "vocoded "  # before the style, in a label. No speaker's name has a space
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,10 @@ def _unit(spectrum: Complexes) -> Complexes:
     return spectrum * (1 / (_level(spectrum) + 1e-20))
 
 
+def _sings(talker: Recording) -> bool:
+    return talker.label == VOCODED + "sing"
+
+
 def _speed(rng: Rng, spread: float) -> float:
     """Playing faster or slower moves the pitch and the resonances too."""
     return 1 if rng.random() < 0.3 else log_uniform(rng, 1 / spread, spread)
@@ -155,7 +160,7 @@ class Mixer:
         talker = self._talker(rng, number)
         rate = 8000 if rng.random() < settings.narrowband else min(standard_rate(talker.rate), self._highest_rate)
         speech_response, channel = channels.transmission(rng, Stft.at(rate).bins)
-        far = rng.random() < settings.far * (3 if talker.label == "sing" else 1)  # in a hall, a tune sounds like music
+        far = rng.random() < settings.far * (3 if _sings(talker) else 1)  # in a hall, a tune sounds like music
         clean = _unit(self._utterance(rng, talker, frames, rate, far) * (speech_response * channel))
         weight, speakers = np.ones((frames, 1), np.float32), {talker.label}
         has_turn = frames >= 64 and rng.random() < settings.turns * (3 if far else 1)
@@ -209,13 +214,13 @@ class Mixer:
         rate = min(standard_rate(recording.rate), self._highest_rate, VOCODER_RATE)
         speech = self._speech.excerpt(rng, recording, rate * (4 if style == "whisper" else 1), rate)
         voice = Voice.of(speech, rate)
-        return Recording.in_memory(getattr(voice, style)(rng, 5), style, rate) if voice else recording
+        return Recording.in_memory(getattr(voice, style)(rng, 5), VOCODED + style, rate) if voice else recording
 
     def _utterance(self, rng: Rng, talker: Recording, frames: int, rate: int, far: bool) -> Complexes:
         stft, settings = Stft.at(rate), self._settings
         length = frames * stft.hop
         spoken = length if rng.random() < 0.5 else int(length * rng.triangular(0.15, 0.7, 0.95))
-        extreme = rng.random() < settings.extreme_speed * (4 if talker.label == "sing" else 1)
+        extreme = rng.random() < settings.extreme_speed * (4 if _sings(talker) else 1)
         speed = _speed(rng, 1.9 if extreme else settings.voice_spread)
         excerpt = self._speech.excerpt(rng, talker, spoken, rate / speed)
         fade = np.linspace(0, 1, stft.hop, dtype=np.float32)
