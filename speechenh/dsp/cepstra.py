@@ -44,7 +44,7 @@ def decoding_features(samples: Floats, f0: Floats | None = None, window: Window 
     frames = len(samples) // HOP + 1
     padded = np.zeros((frames + LANES + FFT_SIZE // HOP) * HOP, np.float32)
     padded[: len(samples) + FFT_SIZE] = np.pad(samples, FFT_SIZE // 2, "reflect")
-    statics = np.empty((BANDS, frames), np.float32)
+    statics = np.empty((frames, BANDS), np.float32)
     for start in range(0, frames, PIECE):
         count = min(PIECE, frames - start)
         energies = np.empty((BANDS, count + -count % LANES), np.float32)
@@ -54,16 +54,16 @@ def decoding_features(samples: Floats, f0: Floats | None = None, window: Window 
             assert f0 is not None
             windows = _windows(np.resize(f0[start : start + count], energies.shape[1]), window).T.copy()
         filterbank.energies(hops, windows, _FILTERS, _SPANS, energies)
-        statics[:, start : start + count] = (_DCT @ np.log(energies + FLOOR))[:, :count]
-    return with_deltas(statics.T, DELTA_REACH)
+        np.matmul(np.log(energies + FLOOR).T[:count], _DCT, out=statics[start : start + count])
+    return with_deltas(statics, DELTA_REACH)
 
 
 def with_deltas(statics: Floats, reach: int) -> Floats:
     """Append the regression slope over `reach` frames on each side, repeating the end frames (equations 2 and 3)."""
-    padded = statics.T.take(np.arange(-reach, len(statics) + reach), axis=1, mode="clip")
-    lags = np.arange(-reach, reach + 1, dtype=np.float32)
-    slopes = np.correlate(padded.ravel(), lags / (lags @ lags), "same").reshape(padded.shape)
-    return np.concatenate([padded, slopes], dtype=np.float32)[:, reach:-reach].T.copy()
+    frames, lags = len(statics), range(1, reach + 1)
+    padded = statics.take(np.arange(-reach, frames + reach), axis=0, mode="clip")
+    slopes = sum(lag * (padded[reach + lag :][:frames] - padded[reach - lag :][:frames]) for lag in lags)
+    return np.concatenate([statics, slopes / (2 * sum(lag**2 for lag in lags))], axis=1, dtype=np.float32)
 
 
 def band_averages(bins: int) -> Floats:
@@ -95,4 +95,4 @@ def _windows(f0: Floats, window: Window) -> Floats:
 _FIXED_WINDOWS = _windows(np.zeros(LANES), "fixed").T.copy()
 _FILTERS = band_averages(FFT_SIZE // 2 + 1).astype(np.float32, order="C")
 _SPANS = np.array([np.flatnonzero(row)[[0, -1]] + (0, 1) for row in _FILTERS], np.int32)
-_DCT = dct_matrix(BANDS).astype(np.float32)
+_DCT = dct_matrix(BANDS).T.astype(np.float32, order="C")

@@ -55,6 +55,8 @@ def holds_two_headers(stream: BinaryIO, container: str) -> bool:
 def is_followed(stream: BinaryIO, position: int, container: str) -> bool:
     """Whether more than metadata and padding follows the position at which decoding stopped."""
     size = size_of(stream)
+    if size - position <= STRAY_BYTES and container != "FLAC":
+        return False
     if container in CHUNKED:
         ends: Iterable[int] = (end for chunk in chunks_of(stream) if (end := chunk.start + chunk.size) <= size)
     elif container == "OGG":
