@@ -41,7 +41,7 @@ def test_the_delay_is_exact_and_the_noise_goes(sentence, noisy, rate):
     delay = Stream(rate).delay
     assert delay <= 0.04 * rate
     np.testing.assert_allclose(whole(noisy, rate, max_attenuation_db=0), np.pad(noisy, (delay, 0)), atol=1e-6)
-    assert decibels(noisy - clean, whole(noisy, rate)[delay:] - clean) > (4 if rate == 8000 else 5)
+    assert decibels(noisy - clean, whole(noisy, rate)[delay:] - clean) > 5
 
 
 def test_integers_and_channels_keep_their_form(noisy):
