@@ -20,5 +20,6 @@ train() {
     --compile "$compile" --noise-dir "$train_noise_dir" --room-dir "$room_dir" "$@"
 }
 train --from-scratch $from_scratch --init "$init" --steps "$classifier_steps" "$data/train_network" "$exp/classifier"
-train --init "$exp/classifier/classifier.npz" --steps "$live_steps" --set "network.causal=true schedule.rate=0.004" \
+live="network.causal=true schedule.rate=0.0045 schedule.decay=1.0 mixer.narrowband=0.4 loss.waveform=1.5"
+train --init "$exp/classifier/classifier.npz" --steps "$live_steps" --set "$live" \
   "$data/train_network" "$exp/live"
