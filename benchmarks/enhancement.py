@@ -14,7 +14,8 @@ import speechenh
 from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
 from benchmarks.table import ONE_THREAD, Row, table
 from speechenh.io.audio import read_mono, write_audio
-from speechenh.metrics.pairing import pair_up
+from speechenh.io.audio_source import AudioSource
+from speechenh.metrics.pairing import Pair
 from speechenh.metrics.scoring import score_pair
 
 RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000): ("RNNoise", "DeepFilterNet3")}
@@ -22,7 +23,8 @@ RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000):
 
 def quality(test_set: Path, enhanced: Path) -> str:
     """Mean raw PESQ (wideband PESQ, if the rate allows) / STOI / SI-SDR against TEST_SET/clean."""
-    pairs = pair_up(test_set / "clean", enhanced).pairs
+    references = sorted((test_set / "clean").iterdir())
+    pairs = [Pair(path.name, AudioSource(path), AudioSource(enhanced / path.name)) for path in references]
     scores = [score_pair(pair, ["pesq", "pesq_wb", "stoi", "si_sdr"], skip_narrowband=True).values for pair in pairs]
     mean = {name: np.mean([one[name] for one in scores]) for name in scores[0]}
     wideband = f" ({mean['pesq_wb']:.2f})" if "pesq_wb" in mean else ""
