@@ -55,7 +55,12 @@ def holds_two_headers(stream: BinaryIO, container: str) -> bool:
 def is_followed(stream: BinaryIO, position: int, container: str) -> bool:
     """Whether more than metadata and padding follows the position at which decoding stopped."""
     size = size_of(stream)
-    if size - position <= STRAY_BYTES and container != "FLAC":
+    if container == "FLAC":  # its decoder reads ahead, perhaps over a whole short file
+        list(flac_blocks(stream))
+        start = max(stream.tell(), position - FLAC_READ_AHEAD)
+        if re.search(b"|".join(_SIGNATURES.values()), read_at(stream, start, position - start), re.DOTALL):
+            return True
+    if size - position <= STRAY_BYTES:
         return False
     if container in CHUNKED:
         ends: Iterable[int] = (end for chunk in chunks_of(stream) if (end := chunk.start + chunk.size) <= size)
@@ -64,12 +69,7 @@ def is_followed(stream: BinaryIO, position: int, container: str) -> bool:
         ends = (stream.tell() for _ in ogg_pages(stream))
     elif container in ("MP4", "MATROSKA"):
         ends = [_mp4_end(stream) if container == "MP4" else _matroska_end(stream)]
-    elif container == "FLAC":  # its decoder reads ahead, perhaps over a whole short file
-        ends, _ = [], list(flac_blocks(stream))
-        start = max(stream.tell(), position - FLAC_READ_AHEAD)
-        if re.search(b"|".join(_SIGNATURES.values()), read_at(stream, start, position - start), re.DOTALL):
-            return True
-    elif container in ("MP3", "AU"):
+    elif container in ("FLAC", "MP3", "AU"):
         ends = []
     else:
         return False
