@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Build a wheel from the sdist, install it with the newest dependencies in a new environment outside the checkout,
-# enhance a file with the plain install, then add the extras and run a recipe from `speechenh new-recipe`.
+# enhance a file and a stream with the plain install, then add the extras and run a recipe from `speechenh new-recipe`.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -34,6 +34,7 @@ echo "The plain install takes $megabytes MB, with pip"
 sample="my corpus/john/john-001.opus"
 for method in guided parts parts-paper nmf logmmse; do env/bin/speechenh enhance "$sample" $method.wav --method $method; done
 env/bin/speechenh enhance "$sample" trained.wav --model trained
+[ "$(head -c 96000 /dev/zero | env/bin/speechenh stream --rate 48000 | wc -c)" = 99072 ] # a second, and the delay
 { env/bin/speechenh enhance "$sample" resynth.wav --method resynth 2>&1 || true; } | grep -F 'speechenh[recipes]'
 
 env/bin/pip install --quiet "$(echo dist/*.whl)[train]" torch==2.13.0
