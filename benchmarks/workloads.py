@@ -8,12 +8,14 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.scaling import command, whole_process
+from benchmarks.scaling import whole_process
 from benchmarks.table import table
 from speechenh.arrays import Floats
 from speechenh.data.corpus import read_corpus
 from speechenh.data.mixing import rng_for, scale_to_snr
+from speechenh.guided.guide import Guide
 from speechenh.io.audio import read_mono
+from speechenh.io.model import SHIPPED_MODELS, load_model, save_model
 
 SECONDS, RATE, FULL_RATE = 600, 16000, 48000
 FILES, STREAMS = 10_000, 100
@@ -65,13 +67,14 @@ def prepare(data: Path, work: Path) -> None:
     (work / "short").mkdir()
     for number in range(FILES):
         soundfile.write(work / f"short/{number}.wav", noisy[number * 900 :][:RATE], RATE)
-    command("train", work / "clean.wav", work / "own", "--steps", 0)
+    guide = Guide.of(Guide.shipped().prior, weight=0.3)  # training might choose 0, and then no HMM would run
+    save_model(work / "own.npz", guide.added_to(load_model(SHIPPED_MODELS / "guided.npz")))
 
 
 def tables(data: Path, work: Path) -> list[str]:
     prepare(data, work)
     enhance, noisy, out = ("speechenh", "enhance", "--overwrite"), work / "noisy.wav", work / "out.wav"
-    own, text = ("--model", work / "own"), ("--text-file", work / "words.txt")
+    own, text = ("--model", work / "own.npz"), ("--text-file", work / "words.txt")
     commands = {
         "10 min, 16 kHz": (*enhance, noisy, out),
         "The same, with a model that has HMMs": (*enhance, noisy, out, *own),
