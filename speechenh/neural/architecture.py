@@ -27,7 +27,7 @@ class NetworkSettings:
         causal: Use no later frame, as live use needs.
     """
 
-    blocks: int = 4
+    blocks: int = 6
     bands_per_group: int = 4
     channels: int = 48
     local_channels: int = 64

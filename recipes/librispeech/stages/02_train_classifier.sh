@@ -20,6 +20,7 @@ train() {
     --compile "$compile" --noise-dir "$train_noise_dir" --room-dir "$room_dir" "$@"
 }
 train --from-scratch $from_scratch --init "$init" --steps "$classifier_steps" "$data/train_network" "$exp/classifier"
-live="network.causal=true schedule.rate=0.0045 schedule.decay=1.0 mixer.narrowband=0.4 loss.waveform=1.5"
+# Fewer blocks, since a frame at a time is slower.
+live="network.causal=true network.blocks=4 schedule.rate=0.0045 schedule.decay=1.0 mixer.narrowband=0.4 loss.waveform=1.5"
 train --init "$exp/classifier/classifier.npz" --steps "$live_steps" --set "$live" \
   "$data/train_network" "$exp/live"
