@@ -73,7 +73,7 @@ def test_a_whine_above_the_speech_band_goes(turns, clean):
     assert decibels(sosfilt(high_pass, clean(speech + whine, 48000)), whine) < -25
 
 
-@pytest.mark.parametrize(("clean", "pesq", "si_sdr"), [(enhance, 2.8, 11.9), (live, 2.71, 11.3)])
+@pytest.mark.parametrize(("clean", "pesq", "si_sdr"), [(enhance, 2.87, 12.3), (live, 2.71, 11.3)])
 def test_quality_in_noise_does_not_drop(turns, repository, clean, pesq, si_sdr):
     noises = find_audio(repository / "recipes/demo/corpus/noise")
     scores = []
