@@ -28,7 +28,7 @@ elif [ "$device" = cuda ]; then
 fi
 [ "$processes" -ge 1 ] || die "--processes must be 1 or more"
 threads=$(job_threads)
-needs=(--num-threads "$threads" --mem "$((3 * processes))G")
+needs=(--num-threads "$threads" --mem "$((4 * processes))G")
 if [ "$ngpu" -gt 0 ]; then needs+=(--gpu "$ngpu"); fi
 program=(speechenh-tool)
 if [ "$processes" -gt 1 ]; then
