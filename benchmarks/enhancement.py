@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 import speechenh
 from benchmarks.enhancement_peers import PEERS, Denoiser, time_folder
 from benchmarks.table import ONE_THREAD, Row, table
+from speechenh.errors import InputError
 from speechenh.io.audio import read_mono, write_audio
-from speechenh.io.audio_source import AudioSource
-from speechenh.metrics.pairing import Pair
+from speechenh.metrics.pairing import pair_up
 from speechenh.metrics.scoring import score_pair
 
 RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000): ("RNNoise", "DeepFilterNet3")}
@@ -23,8 +23,9 @@ RIVALS = {("logmmse", 16000): ("logmmse 1.5", "noisereduce"), ("guided", 48000):
 
 def quality(test_set: Path, enhanced: Path) -> str:
     """Mean raw PESQ (wideband PESQ, if the rate allows) / STOI / SI-SDR against TEST_SET/clean."""
-    references = sorted((test_set / "clean").iterdir())
-    pairs = [Pair(path.name, AudioSource(path), AudioSource(enhanced / path.name)) for path in references]
+    pairs, _, missing = pair_up(test_set / "clean", enhanced)
+    if missing:
+        raise InputError(f"{enhanced}: no output for {missing[0]}")
     scores = [score_pair(pair, ["pesq", "pesq_wb", "stoi", "si_sdr"], skip_narrowband=True).values for pair in pairs]
     mean = {name: np.mean([one[name] for one in scores]) for name in scores[0]}
     wideband = f" ({mean['pesq_wb']:.2f})" if "pesq_wb" in mean else ""

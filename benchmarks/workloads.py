@@ -1,6 +1,7 @@
 """Unusual work, as whole processes: HMMs, a text, a video, many channels, many files and many streams."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -67,7 +68,7 @@ def prepare(data: Path, work: Path) -> None:
     (work / "short").mkdir()
     for number in range(FILES):
         soundfile.write(work / f"short/{number}.wav", noisy[number * 900 :][:RATE], RATE)
-    guide = Guide.of(Guide.shipped().prior, weight=0.3)  # training might choose 0, and then no HMM would run
+    guide = replace(Guide.shipped(), weight=0.3)  # training might choose 0, and then no HMM would run
     save_model(work / "own.npz", guide.added_to(load_model(SHIPPED_MODELS / "guided.npz")))
 
 
