@@ -32,7 +32,7 @@ STALE_KEYS |= {"waveformatextensible_channel_mask", "number_of_bytes", "number_o
 def opened(path: Path) -> Iterator[InputContainer]:
     """A name is never taken for a URL, and a playlist cannot have FFmpeg open anything else."""
     options = {"protocol_whitelist": "none"}
-    with path.open("rb", 0) as stream, av.open(stream, "r", options=options, metadata_errors="replace") as container:
+    with path.open("rb", 0) as stream, av.open(stream, "r", options=options) as container:
         yield container
 
 
@@ -40,8 +40,13 @@ def is_cover(stream: Any) -> bool:
     return bool(stream.disposition & Disposition.attached_pic)
 
 
+def _valid(text: str) -> str:
+    """PyAV hands on the bytes of a tag that are not UTF-8 as surrogates, which no output may hold."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def current(metadata: dict[str, str]) -> dict[str, str]:
-    return {key: value for key, value in metadata.items() if key.lower() not in STALE_KEYS}
+    return {_valid(key): _valid(value) for key, value in metadata.items() if key.lower() not in STALE_KEYS}
 
 
 def probe(name: str, path: Path) -> AudioFile:
@@ -58,7 +63,7 @@ def probe(name: str, path: Path) -> AudioFile:
             check_limits(name, frame.sample_rate, frame.layout.nb_channels, frames)
         if not first:
             raise InputError(f"{name}: holds no samples")
-        rate, codec = first.sample_rate, stream.codec_context.codec
+        rate, codec = first.sample_rate, stream.cctx.codec
         if form == "MP4" and stream.duration:  # the last frame is padded
             stated = round(stream.duration * stream.time_base * rate)
             frames = stated if 0 < frames - stated < min(PADDING_FRAMES, first.samples) else frames
@@ -81,16 +86,16 @@ def read_tags(path: Path) -> Tags:
             start, end = (
                 max(0.0, float(time * (chapter["time_base"] or 0))) for time in (chapter["start"], chapter["end"])
             )
-            tags.chapters.append(Chapter(start, max(start, end), chapter["metadata"].get("title", "")))
+            tags.chapters.append(Chapter(start, max(start, end), _valid(chapter["metadata"].get("title", ""))))
         for stream in filter(is_cover, container.streams.video):
-            if stream.codec_context and (mime := MIME_TYPES.get(stream.codec_context.name)):
+            if stream.cctx and (mime := MIME_TYPES.get(stream.cctx.name)):
                 tags.pictures.append(Picture(mime, bytes(next(container.demux(stream)))))
     return tags
 
 
 def read_positions(path: Path) -> loudspeakers.Positions:
     with suppress(av.FFmpegError), opened(path) as container:
-        return _positions(container.streams.audio[0].layout)
+        return _positions(container.streams.audio[0].cctx.layout)
     return ()
 
 
@@ -105,7 +110,7 @@ def _sample_type(sample_format: str) -> str:
 
 def _audio_stream(name: str, container: InputContainer) -> Any:
     """Phones add a track of spatial audio that nothing else decodes; that one does not count."""
-    streams = [stream for stream in container.streams.audio if stream.codec_context]
+    streams = [stream for stream in container.streams.audio if stream.cctx]
     if not streams:
         raise InputError(f"{name}: holds no audio that FFmpeg decodes")
     if len(streams) > 1:

@@ -66,7 +66,7 @@ def writer(partial: Path, path: Path, like: AudioFile, encoder: str, rate: int) 
             stream.metadata.update(ffmpeg.current(source.streams[like.track.index].metadata))
         _add_tags(container, tags, stream)
         packets = (
-            (packet for packet in source.demux() if packet.stream.index in copies and packet.size)
+            (packet for packet in source.demux() if packet.stream_index in copies and packet.size)
             if source
             else iter(())
         )
@@ -75,7 +75,7 @@ def writer(partial: Path, path: Path, like: AudioFile, encoder: str, rate: int) 
         def copy_until(seconds: float) -> None:
             for packet in packets if copies else ():
                 time = (packet.dts or 0) * packet.time_base
-                packet.stream = copies[packet.stream.index]
+                packet.stream = copies[packet.stream_index]
                 container.mux(packet)
                 if time > seconds:
                     return
@@ -84,14 +84,14 @@ def writer(partial: Path, path: Path, like: AudioFile, encoder: str, rate: int) 
             nonlocal position
             for start in range(0, len(samples), rate // 2):  # in step with the picture, or the muxer must hold it all
                 piece = np.ascontiguousarray(samples[start : start + rate // 2, order], np.float32)
-                frame = av.AudioFrame.from_ndarray(piece.reshape(1, -1), "flt", stream.layout.name)
+                frame = av.AudioFrame.from_ndarray(piece.reshape(1, -1), "flt", stream.cctx.layout.name)
                 frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), position
                 container.mux(stream.encode(frame))
                 position += len(piece)
                 copy_until(position / rate)
 
         if encoder.startswith("wmav"):  # its decoder drops a frame more than its encoder adds
-            append(np.zeros((stream.frame_size, like.channels), np.float32))
+            append(np.zeros((stream.cctx.frame_size, like.channels), np.float32))
         yield append
         container.mux(stream.encode(None))
         copy_until(np.inf)
@@ -134,8 +134,8 @@ def _add_copies(container: OutputContainer, source: Any, path: Path) -> dict[int
             copy.disposition = stream.disposition
             if stream.type == "video":
                 copy.time_base = stream.time_base
-                if source.format.name.startswith("mov") and stream.codec_tag == "hvc1":  # Apple's players need this tag
-                    copy.codec_tag = "hvc1"
+                if source.format.name.startswith("mov") and stream.cctx.codec_tag == "hvc1":
+                    copy.cctx.codec_tag = "hvc1"  # Apple's players need this tag
     return copies
 
 
@@ -149,13 +149,15 @@ def _add_audio(container: OutputContainer, like: AudioFile, encoder: str, rate: 
         order = loudspeakers.order_for(like.positions, positions) or order
     layout = "+".join(positions) if like.channels > 2 and positions else f"{like.channels}c"
     stream: Any = container.add_stream(encoder, rate, layout=layout)
-    formats = [form.name for form in stream.codec.audio_formats or ()]
-    if stream.codec.lossless:
+    context = stream.cctx
+    formats = [form.name for form in context.codec.audio_formats or ()]
+    if context.codec.lossless:
         wanted = ("s16", "s16p") if like.subtype == "PCM_16" else ("s32", "s32p")
-        stream.format = next((name for name in formats if name in wanted), stream.format.name)
+        context.format = next((name for name in formats if name in wanted), context.format.name)
     else:
         most = MOST_BITS_PER_CHANNEL.get(encoder, np.inf) * like.channels
-        stream.bit_rate = _offered(encoder, min(like.bit_rate or min(BITS_PER_CHANNEL, 4 * rate) * like.channels, most))
+        bit_rate = like.bit_rate or min(BITS_PER_CHANNEL, 4 * rate) * like.channels
+        context.bit_rate = _offered(encoder, min(bit_rate, most))
     return stream, order
 
 

@@ -107,6 +107,14 @@ def test_a_video_keeps_its_picture_and_its_sync(copy, speech, source, codec, vid
     assert abs(lag(after[:, 0], before[:, 0]) / RATE + new_start - old_start) < 0.002
 
 
+def test_a_video_keeps_the_tag_that_apples_players_need(copy, speech):
+    encode("a.mov", speech, "aac", video="libx265")
+    Path("a.mov").write_bytes(Path("a.mov").read_bytes().replace(b"hev1", b"hvc1"))
+    assert copy("a.mov", "b.mov") is None
+    with av.open("b.mov") as file:
+        assert file.streams.video[0].cctx.codec_tag == "hvc1" and len(list(file.decode(video=0))) == 40
+
+
 @pytest.mark.parametrize("suffix", ["m4a", "mp4", "mov", "webm", "mka", "wv", "3gp", "wma", "opus", "mp3"])
 @pytest.mark.parametrize("rate", [44100, 192000])
 def test_every_format_takes_every_rate_with_no_delay(copy, noisy, suffix, rate):
@@ -180,6 +188,16 @@ def test_tags_and_cover_cross_formats_and_then_stay(copy, speech, cover, suffix)
         assert [bytes(next(file.demux(stream))) for stream in file.streams.video] == [cover]
     assert lag(decode(f"c.{suffix}")[0][:, 0], speech) == 0
     assert suffix == "mka" or mutagen.File(f"c.{suffix}").tags
+
+
+@pytest.mark.parametrize("suffix", ["flac", "ogg", "mp3", "m4a", "aiff", "caf", "mka"])
+def test_tags_in_another_encoding_come_out_as_utf8(copy, speech, suffix):
+    encode("a.wav", speech, "pcm_s16le")
+    add_chunks("a.wav", (b"LIST", b"INFOIART\4\0\0\0Zo\xeb\0"))
+    assert copy("a.wav", f"b.{suffix}") is None
+    with av.open(f"b.{suffix}") as file:
+        tags = {key.lower(): value for key, value in (file.metadata | file.streams.audio[0].metadata).items()}
+    assert (tags["artist"], tags["title"]) == ("Zo\ufffd", TITLE)
 
 
 def test_the_time_stamp_and_cue_points_stay(copy, speech):
