@@ -33,11 +33,17 @@ def keep_freed_memory() -> None:
             mallopt(setting, megabytes << 20)
 
 
+def _exit_once(number: int, _frame: object) -> None:
+    """A second signal, as a pool sends once any worker has gone, must not cut the clearing up short."""
+    if not isinstance(sys.exception(), SystemExit):
+        sys.exit(128 + number)
+
+
 def exit_on_signals() -> None:
     """As an exception, so that a cancelled job removes its partial files. Under nohup a hang-up stays ignored."""
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+            signal.signal(getattr(signal, name), _exit_once)
 
 
 def run(app: Callable[[list[str]], object], arguments: list[str], extra: str | None = None) -> None:

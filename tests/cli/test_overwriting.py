@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -130,6 +131,21 @@ def test_a_step_follows_the_same_rule(folders, repository):
     assert step("--nj", "1", "--overwrite", "true", "anna", "ben") == step("--nj", "2", "anna", "ben") == ""
     Path("ben/text").write_text("edited")
     assert "has changed" in step("anna", "ben")
+
+
+def test_a_second_signal_lets_the_clearing_up_finish():
+    program = """
+from signal import SIGTERM, raise_signal
+from speechenh.cli.running import exit_on_signals
+exit_on_signals()
+try:
+    raise_signal(SIGTERM)
+finally:
+    raise_signal(SIGTERM)
+    print("cleared up")
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (128 + signal.SIGTERM, "cleared up\n")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGHUP])
