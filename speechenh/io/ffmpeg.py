@@ -40,13 +40,17 @@ def is_cover(stream: Any) -> bool:
     return bool(stream.disposition & Disposition.attached_pic)
 
 
-def _valid(text: str) -> str:
+def valid(metadata: dict[str, str]) -> dict[str, str]:
     """PyAV hands on the bytes of a tag that are not UTF-8 as surrogates, which no output may hold."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+    def replaced(text: str) -> str:
+        return text.encode(errors="surrogateescape").decode(errors="replace")
+
+    return {replaced(key): replaced(value) for key, value in metadata.items()}
 
 
 def current(metadata: dict[str, str]) -> dict[str, str]:
-    return {_valid(key): _valid(value) for key, value in metadata.items() if key.lower() not in STALE_KEYS}
+    return {key: value for key, value in valid(metadata).items() if key.lower() not in STALE_KEYS}
 
 
 def probe(name: str, path: Path) -> AudioFile:
@@ -86,7 +90,7 @@ def read_tags(path: Path) -> Tags:
             start, end = (
                 max(0.0, float(time * (chapter["time_base"] or 0))) for time in (chapter["start"], chapter["end"])
             )
-            tags.chapters.append(Chapter(start, max(start, end), _valid(chapter["metadata"].get("title", ""))))
+            tags.chapters.append(Chapter(start, max(start, end), valid(chapter["metadata"]).get("title", "")))
         for stream in filter(is_cover, container.streams.video):
             if stream.cctx and (mime := MIME_TYPES.get(stream.cctx.name)):
                 tags.pictures.append(Picture(mime, bytes(next(container.demux(stream)))))

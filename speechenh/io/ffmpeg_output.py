@@ -130,7 +130,7 @@ def _add_copies(container: OutputContainer, source: Any, path: Path) -> dict[int
             except ValueError as error:
                 advice = "give it the input's suffix, or .wav for the sound alone"
                 raise InputError(f"{path}: this format cannot hold the input's {stream.type}; {advice}") from error
-            copy.metadata.update(stream.metadata)
+            copy.metadata.update(ffmpeg.valid(stream.metadata))
             copy.disposition = stream.disposition
             if stream.type == "video":
                 copy.time_base = stream.time_base

@@ -200,6 +200,14 @@ def test_tags_in_another_encoding_come_out_as_utf8(copy, speech, suffix):
     assert (tags["artist"], tags["title"]) == ("Zo\ufffd", TITLE)
 
 
+def test_the_pictures_own_tags_come_out_as_utf8_too(copy, speech):
+    encode("a.mov", speech, "aac", video="mpeg4")
+    Path("a.mov").write_bytes(Path("a.mov").read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert copy("a.mov", "b.mov") is None
+    with av.open("b.mov") as file:
+        assert file.streams.video[0].metadata["handler_name"] == "Vid\ufffdoHandler"
+
+
 def test_the_time_stamp_and_cue_points_stay(copy, speech):
     soundfile.write("a.wav", speech, RATE)
     bext = b"Scene 4".ljust(338, b"\0") + struct.pack("<QH", 123_456_789, 1) + bytes(254)
